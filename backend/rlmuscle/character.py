@@ -1,0 +1,39 @@
+"""A character as a host program hands it over: metres, Z up, with the rig's own bones."""
+
+from dataclasses import dataclass
+
+from rlmuscle.arrays import FloatArray, IntArray
+
+
+@dataclass(frozen=True)
+class Armature:
+    """Bones at rest. The rest pose may face any way and stand anywhere."""
+
+    names: tuple[str, ...]
+    parents: IntArray  # (bones,), -1 for a root
+    heads: FloatArray  # (bones, 3), m
+    tails: FloatArray  # (bones, 3), m; importers often guess these
+
+
+@dataclass(frozen=True)
+class Skin:
+    """Every visible skinned mesh at rest, joined into one list of vertices."""
+
+    vertices: FloatArray  # (vertices, 3), m
+    triangles: IntArray  # (triangles, 3); hidden vertices belong to none
+    bones: IntArray  # (vertices, influences)
+    weights: FloatArray  # (vertices, influences); a row sums to 1, or to 0 where no bone moves it
+
+
+@dataclass(frozen=True)
+class Character:
+    armature: Armature
+    skin: Skin
+
+
+@dataclass(frozen=True)
+class Animation:
+    """Evaluated poses of an armature. Gravity acts along -Z of the posed space."""
+
+    fps: float
+    transforms: FloatArray  # (frames, bones, 4, 4), each takes a point from rest to its posed place

@@ -1,0 +1,1 @@
+"""Trained weights, each beside its training configuration and model card."""

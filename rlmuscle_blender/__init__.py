@@ -1,0 +1,1 @@
+"""RLMuscle for Blender."""
