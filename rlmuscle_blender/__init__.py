@@ -1,1 +1,3 @@
-"""RLMuscle for Blender."""
+"""RLMuscle for Blender: all that touches bpy. Importing the package does not load bpy."""
+
+PREFIX = "RLM_"  # starts the name of everything that a bake adds to a file
