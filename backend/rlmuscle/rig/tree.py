@@ -9,6 +9,8 @@ from rlmuscle.character import Armature, Character, Skin
 from rlmuscle.errors import InputError
 from rlmuscle.rig.rotations import TINY, norm
 
+FAINT_WEIGHT = 0.05  # automatic weighting leaves such traces far from a bone
+STRAY = 3.0  # skin that lies more of its own widths from its bone was weighted by mistake
 TWIN_TOLERANCE = 1e-3  # of the body's size
 
 
@@ -62,20 +64,25 @@ def skin_tree(character: Character, areas: FloatArray) -> BoneTree:
     armature, skin = character.armature, character.skin
     if not (np.isfinite(armature.heads).all() and np.isfinite(areas).all()):
         raise InputError("The rest pose has coordinates that are not numbers. Repair the mesh or the bones.")
-    shares = skin.weights * areas[:, None]
+    shares = np.where(skin.weights > FAINT_WEIGHT, skin.weights, 0.0) * areas[:, None]
     if not shares.any():
         raise InputError("No bone moves any visible skin. Give the mesh vertex groups for the bones.")
-    shares /= shares.sum()
 
     def gather(values: FloatArray) -> FloatArray:
         return np.bincount(skin.bones.ravel(), values.ravel(), len(armature.names)).astype(float)
 
-    bulk = gather(shares)
+    area = gather(shares)
     moments = np.stack([gather(shares * axis[:, None]) for axis in skin.vertices.T], axis=-1)
-    centres = np.where(bulk[:, None] > 0, moments / np.maximum(bulk, TINY)[:, None], armature.heads)
-    size = 2.0 * float(norm(skin.vertices[shares.any(axis=1)] - moments.sum(axis=0)).max())
-    parents = _link_twins(armature, bulk > 0, TWIN_TOLERANCE * size)
-    parents = _link_orphans(character, parents, shares, norm(armature.heads - moments.sum(axis=0)), size)
+    centres = moments / np.maximum(area, TINY)[:, None]
+    skinned = norm(centres - armature.heads) < STRAY * np.sqrt(area)
+    if not skinned.any():
+        raise InputError("The skin lies far from its bones. Move the mesh onto the armature's rest pose.")
+    shares *= skinned[skin.bones]
+    bulk = area * skinned / area[skinned].sum()
+    centres = np.where(skinned[:, None], centres, armature.heads)
+    size = 2.0 * float(norm(skin.vertices[shares.any(axis=1)] - bulk @ centres).max())
+    parents = _link_twins(armature, skinned, TWIN_TOLERANCE * size)
+    parents = _link_orphans(character, parents, shares, norm(armature.heads - bulk @ centres), size)
     return BoneTree(armature.names, parents, armature.heads[None], 2 * centres[None] - armature.heads, bulk)
 
 

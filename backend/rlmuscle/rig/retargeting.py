@@ -1,0 +1,130 @@
+"""Plays a clip on the canonical skeleton of another body, with its feet on the floor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlmuscle.arrays import FloatArray
+from rlmuscle.errors import InputError
+from rlmuscle.rig.actor import Performance, perform
+from rlmuscle.rig.bvh import Clip
+from rlmuscle.rig.posing import pose
+from rlmuscle.rig.rest_pose import Points
+from rlmuscle.rig.rotations import X, Z, about, blend, dot, frame, norm, smoothstep
+from rlmuscle.skeleton import INDEX, SIDES, Motion, Skeleton
+
+# Lengths here are in leg lengths, from hip to ankle.
+TOE_THICKNESS = 0.02  # from the end of the toes down to the sole
+CONTACT = (0.08, 0.04)  # a resting foot is surely off the floor above the first, and on it below the second
+FLOOR_SECONDS = 0.04  # the width of the filter on the height correction
+MAX_TOE_BEND = np.radians(65.0)
+
+FEET = [INDEX[f"foot.{side}"] for side in SIDES]
+TOES = [INDEX[f"toes.{side}"] for side in SIDES]
+
+
+@dataclass(frozen=True)
+class Footing:
+    """How a body meets the floor."""
+
+    depth: float  # m, from the ankles down to the soles
+    floor: float  # m, the height of the floor in the scene
+    bending_toes: bool = True
+
+
+def leg_length(skeleton: Skeleton) -> float:
+    """From hip to ankle, in metres."""
+    parts = [INDEX[f"{name}.{side}"] for name in ("thigh", "shin") for side in SIDES]
+    return float(norm(skeleton.tips - skeleton.joints)[parts].sum() / 2)
+
+
+def stand_on(skeleton: Skeleton, depth: float, bending_toes: bool = True) -> Footing:
+    """A body that stands at rest has its floor under its soles. Any other has it at z = 0."""
+    upright = skeleton.orientation[INDEX["pelvis"], 2, 2] > 0.9
+    return Footing(depth, float(skeleton.joints[FEET, 2].min()) - depth if upright else 0.0, bending_toes)
+
+
+def retarget_motion(clip: Clip, skeleton: Skeleton, fps: float) -> Motion:
+    """A clip on a skeleton. Its soles are at z = 0 if its toes are near that, and else just under them."""
+    leg = leg_length(skeleton)
+    to_toes = float(dot(skeleton.joints[FEET] - skeleton.tips[TOES], skeleton.orientation[FEET, :, 2]).mean())
+    ankles = float(skeleton.joints[FEET, 2].mean())
+    on_zero = -0.01 * leg < ankles - to_toes < 0.08 * leg
+    return play(clip, skeleton, stand_on(skeleton, ankles if on_zero else to_toes + TOE_THICKNESS * leg), fps)
+
+
+def play(clip: Clip, skeleton: Skeleton, footing: Footing, fps: float) -> Motion:
+    """The clip at its real speed, starting where the body stands and facing its way."""
+    if not 0 < fps <= 1000:
+        raise InputError(f"A clip cannot play at {fps} frames a second. Choose a rate up to 1000.")
+    performance = perform(clip)
+    start = frame(Z, performance.turns["pelvis"][0, :, 0] + 1e-6 * X)
+    heading = frame(Z, skeleton.orientation[INDEX["pelvis"], :, 0] + 1e-6 * X) @ start.T
+    turns = {name: heading @ turn for name, turn in performance.turns.items()}
+    turns |= {f"toes.{side}": turns[f"foot.{side}"] for side in SIDES}
+    pelvis = leg_length(skeleton) * performance.pelvis @ heading.T
+    pelvis[:, :2] += skeleton.joints[INDEX["pelvis"], :2] - pelvis[0, :2]
+    floating = pose(skeleton, turns, pelvis, clip.fps)
+    pelvis[:, 2] -= _floor_under(skeleton, footing, floating, performance)
+
+    places = np.minimum(np.arange(int(clip.seconds * fps + 0.01) + 1) * clip.fps / fps, clip.frames - 1)
+    before, share = places.astype(int), places % 1.0
+    after = np.minimum(before + 1, clip.frames - 1)
+    turns = {name: blend(turn[before], turn[after], share) for name, turn in turns.items()}
+    pelvis = pelvis[before] + share[:, None] * (pelvis[after] - pelvis[before])
+    if footing.bending_toes:
+        turns |= _bend_toes(skeleton, footing, pose(skeleton, turns, pelvis, fps), turns)
+    return pose(skeleton, turns, pelvis + footing.floor * Z, fps)
+
+
+def sole_heights(skeleton: Skeleton, footing: Footing, motion: Motion) -> FloatArray:
+    """(frames, sides, 2), m: the height of each heel, and of the ball or the rigid toes ahead of it."""
+    heights = np.empty((motion.frames, len(SIDES), 2))
+    for side, (foot, toes) in enumerate(zip(FEET, TOES, strict=True)):
+        ankle, orientation = skeleton.joints[foot], skeleton.orientation[foot]
+        front = (skeleton.joints if footing.bending_toes else skeleton.tips)[toes] - ankle
+        _, ahead, above = front @ orientation
+        heel = orientation @ (0.0, -0.25 * ahead, -footing.depth)
+        heights[:, side] = (
+            motion.position[:, foot, 2:] + motion.rotation[:, foot, 2] @ np.array([heel, front]).T
+        )
+        heights[:, side, 1] -= above + footing.depth  # the forefoot rolls like a ball of this radius
+    return heights
+
+
+def _floor_under(
+    skeleton: Skeleton, footing: Footing, motion: Motion, performance: Performance
+) -> FloatArray:
+    """(frames,), m: where the floor must be for the resting feet to touch it and none to sink in."""
+    leg = leg_length(skeleton)
+    soles = sole_heights(skeleton, footing, motion).min(axis=2)
+    lowest = soles.min(axis=1)
+    resting = soles[performance.stillness > 0.5]
+    level = np.percentile(resting if len(resting) else lowest, 10)
+    body = motion.position[..., 2].min(axis=1)
+    if not performance.stands and (abs(level) > 0.2 * leg or np.median(body - level) < -0.1 * leg):
+        return np.full(motion.frames, min(0.0, body.min() - 0.3 * leg))  # swimming, or hanging
+    contact = (performance.stillness * smoothstep((soles - level) / leg, *CONTACT)).max(axis=1) > 0.5
+    frames = np.arange(motion.frames)
+    floor = np.interp(frames, frames[contact], lowest[contact]) if contact.any() else level
+    return _smooth(np.minimum(floor, lowest), FLOOR_SECONDS * motion.fps)
+
+
+def _smooth(values: FloatArray, width: float) -> FloatArray:
+    """A Gaussian filter whose standard deviation is `width` samples."""
+    radius = int(np.ceil(3 * width))
+    kernel = np.exp(-0.5 * np.square(np.arange(-radius, radius + 1) / width))
+    return np.convolve(np.pad(values, radius, mode="edge"), kernel / kernel.sum(), mode="valid")
+
+
+def _bend_toes(skeleton: Skeleton, footing: Footing, motion: Motion, turns: Points) -> Points:
+    """Toes give way to a floor at z = 0. Recorded toes are mostly noise."""
+    clearance = sole_heights(skeleton, footing, motion)[..., 1]
+    lengths = norm(skeleton.tips - skeleton.joints)[TOES]
+    bent = {}
+    for side, room in zip(SIDES, np.clip(clearance / lengths, 0.0, 1.0).T, strict=True):
+        foot = turns[f"foot.{side}"]
+        dip = np.arcsin(np.clip(foot[:, 2, 1], -1.0, 1.0)) - np.arcsin(room)
+        sole_down = smoothstep(foot[:, 2, 2], -0.6, -0.2)
+        bent[f"toes.{side}"] = foot @ about(X, -np.clip(dip, 0.0, MAX_TOE_BEND) * sole_down)
+    return bent
