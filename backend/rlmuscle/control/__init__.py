@@ -1,1 +1,5 @@
-"""The control stage."""
+"""The control stage: the activations with which a body's line muscles make a motion."""
+
+from rlmuscle.control.stage import find_activations
+
+__all__ = ["find_activations"]

@@ -1,0 +1,86 @@
+"""The trained policy: the torque that each joint axis asks of its muscles, beyond inverse dynamics.
+
+One small network serves every axis, and is told which kind it is serving. It sees the feedback terms over
+their own size, and returns a mix of them. So it is the same for a child and a giant, exactly alike on left
+and right, and silent while the body is on track.
+"""
+
+from functools import cache
+from importlib import resources
+
+import numpy as np
+import torch
+from safetensors.torch import load
+from torch import Tensor, nn
+
+from rlmuscle.arrays import FloatArray
+from rlmuscle.control.axes import AXES, part
+from rlmuscle.control.dynamics import Senses
+from rlmuscle.control.feedback import FIXED_GAINS, RESPONSE, feedback_terms
+from rlmuscle.learning.ppo import perceptron
+from rlmuscle.skeleton import SEGMENTS
+
+_KIND_NAMES = [f"{part(SEGMENTS[segment])}:{axis}" for segment, axis in AXES]
+KINDS = np.unique(_KIND_NAMES, return_inverse=True)[1]
+TERMS = len(FIXED_GAINS)
+FEATURES = 2 * TERMS + 8 + KINDS.max() + 1
+WIDTH = 64
+_ONE_HOT = np.eye(KINDS.max() + 1, dtype=np.float32)[KINDS]
+
+
+def observe(senses: Senses) -> tuple[Tensor, FloatArray]:
+    """Observations (batch * axes, TERMS + FEATURES), and the torque (batch, axes) of a unit action.
+
+    The terms come first. They change sign in a mirror, and the features that follow them do not.
+    """
+    terms = feedback_terms(senses)
+    unit = np.sqrt(np.mean(terms * terms, axis=-1)) + 1e-4 * senses.strength
+    terms = terms / unit[..., None]
+    load_ = (senses.wanted[0] + senses.present) / 2
+    inertia, damping = (np.einsum("bii->bi", matrix) for matrix in (senses.inertia, senses.damping))
+    context = (
+        np.log(unit / senses.strength) / 2 + 2,
+        np.log(senses.effort + 0.005) + 3,
+        np.log(RESPONSE * damping / inertia) / 2,
+        np.log1p(np.degrees(np.abs(senses.error))),
+        np.log1p(4 * np.abs(senses.error_rate)),
+        np.log1p(20 * np.abs(senses.wanted[0]) / senses.strength),
+        np.tanh(terms[..., 0] * terms[..., 1]),
+        np.tanh(terms[..., 2] * terms[..., 3]),
+    )
+    towards_load = terms * np.tanh(load_ / (0.02 * senses.strength))[..., None]
+    kinds = np.broadcast_to(_ONE_HOT, (len(terms), *_ONE_HOT.shape))
+    columns = np.concatenate(
+        [terms, np.abs(terms), towards_load, np.stack(context, -1), kinds], -1, dtype="f4"
+    )
+    return torch.from_numpy(columns.reshape(-1, TERMS + FEATURES)), unit
+
+
+def torque_request(senses: Senses, actions: Tensor, unit: FloatArray) -> FloatArray:
+    return senses.wanted[0] + unit * actions.numpy().reshape(unit.shape)
+
+
+class Policy(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.gains = perceptron(FEATURES, WIDTH, WIDTH, TERMS)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        """Actions (agents, 1)."""
+        return (self.gains(observations[:, TERMS:]) * observations[:, :TERMS]).sum(dim=1, keepdim=True)
+
+    @torch.inference_mode()
+    def control(self, senses: Senses) -> FloatArray:
+        """A `Controller`."""
+        observations, unit = observe(senses)
+        return torque_request(senses, self(observations), unit)
+
+
+@cache
+def shipped_policy(name: str = "policy") -> Policy:
+    """The weights after PPO, or with `name="supervised"` those that it started from."""
+    weights = resources.files("rlmuscle_policies") / "muscle_control" / f"{name}.safetensors"
+    with torch.device("meta"):
+        policy = Policy()
+    policy.load_state_dict(load(weights.read_bytes()), assign=True)
+    return policy

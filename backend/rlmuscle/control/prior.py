@@ -1,0 +1,101 @@
+"""The EMG prior: the activations that measured muscle activity would suggest for a motion.
+
+EMG gives shape and timing but no scale, so the scale comes from the least-effort activations of the same
+motion. A leg that walks or runs follows the measured curves by its gait phase. Elsewhere, least effort is
+projected onto measured patterns of co-activation, which count for less. Unmeasured muscles have no prior.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+
+from rlmuscle.arrays import FloatArray
+from rlmuscle.control.gait import PHASE_POINTS, Gait
+from rlmuscle.control.rigid import STEP
+from rlmuscle.skeleton import SIDES
+
+CURVES = Path(__file__).with_name("emg_prior.json")
+SYNERGY_TRUST = 0.25  # against 1 for a gait curve
+LEAST_PEAK = 0.12  # activation at the peak of a gait curve, even where least effort does without the muscle
+PEAK_WINDOW = 1.5  # s
+MAX_STIFFNESS = 24.0  # of the prior against effort, at weight 1
+
+# The atlas's muscles that an electrode stands for, by how their names start, where that is not its own name.
+_STANDS_FOR = {
+    "vastus_lateralis": ("vastus_lateralis", "vastus_intermedius"),
+    "semitendinosus": ("semitendinosus", "semimembranosus"),
+    "medial_hamstrings": ("semitendinosus", "semimembranosus"),
+    "biceps_femoris": ("biceps_femoris_long",),
+    "fibularis_longus": ("fibularis",),
+    "deltoid_middle": ("deltoid_lateral",),
+}
+
+
+@dataclass(frozen=True)
+class Prior:
+    target: FloatArray  # (steps, muscles), activation
+    trust: FloatArray  # (steps, muscles), 0 where no data speaks, to 1
+
+
+def emg_prior(names: Sequence[str], least_effort: FloatArray, gaits: Sequence[Gait]) -> Prior:
+    """From the least-effort activations (steps, muscles) and the gait of each side."""
+    weighted, trust = np.zeros_like(least_effort), np.zeros_like(least_effort)
+    for side, gait in zip(SIDES, gaits, strict=True):
+        for task, sure in (("walk", gait.walking), ("run", gait.running)):
+            for channel, curve in measured()["gait"][task].items():
+                muscles = muscles_under(channel, side, names)
+                shape = np.interp(gait.phase, np.arange(PHASE_POINTS) / PHASE_POINTS, curve, period=1.0)
+                weighted[:, muscles] += (sure * shape)[:, None] * _peaks(least_effort[:, muscles])
+                trust[:, muscles] += sure[:, None]
+        for limb, patterns in measured()["synergies"].items():
+            groups = {channel: muscles_under(channel, side, names) for channel in patterns}
+            groups = {channel: muscles for channel, muscles in groups.items() if muscles}
+            if not groups:
+                continue
+            levels = np.stack([least_effort[:, muscles].mean(axis=1) for muscles in groups.values()], axis=1)
+            fitted = _project(levels, np.array([patterns[channel] for channel in groups]))
+            share = 1.0 - gait.walking - gait.running if limb == "leg" else np.ones(len(levels))
+            for level, muscles in zip(fitted.T, groups.values(), strict=True):
+                weighted[:, muscles] += (SYNERGY_TRUST * share * level)[:, None]
+                trust[:, muscles] += SYNERGY_TRUST * share[:, None]
+    return Prior(weighted / np.maximum(trust, 1e-6), np.maximum(trust, 0.0))
+
+
+def preference(prior: Prior, weight: float | FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The cost a^2 + k (a - target)^2 as (a - preferred)^2 / freedom; returns those two."""
+    stiffness = prior.trust * np.float32(MAX_STIFFNESS * np.power(weight, 3))
+    return prior.target * stiffness / (1 + stiffness), 1 / (1 + stiffness)
+
+
+@cache
+def measured() -> dict[str, dict[str, dict[str, list[float]]]]:
+    """What `tools/emg_prior.py` wrote: gait curves by task, and synergies by limb, each by electrode."""
+    return json.loads(CURVES.read_text())
+
+
+def muscles_under(channel: str, side: str, names: Sequence[str]) -> list[int]:
+    starts = _STANDS_FOR.get(channel, (channel,))
+    return [
+        index for index, name in enumerate(names) if name.startswith(starts) and name.endswith(f".{side}")
+    ]
+
+
+def _peaks(activation: FloatArray) -> FloatArray:
+    """Each muscle's peak over the strides around each step."""
+    steady = gaussian_filter1d(activation, 2.0, axis=0, mode="nearest")
+    peaks = maximum_filter1d(steady, round(PEAK_WINDOW / STEP), axis=0, mode="nearest")
+    return np.maximum(gaussian_filter1d(peaks, PEAK_WINDOW / STEP / 4, axis=0, mode="nearest"), LEAST_PEAK)
+
+
+def _project(levels: FloatArray, patterns: FloatArray) -> FloatArray:
+    """The nearest non-negative mix of patterns (channels, patterns) to each row of (steps, channels)."""
+    wanted, overlap = levels @ patterns, patterns.T @ patterns
+    amounts = np.full_like(wanted, 0.1)
+    for _ in range(60):
+        amounts *= wanted / (amounts @ overlap + 1e-9)
+    return amounts @ patterns.T

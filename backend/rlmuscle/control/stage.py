@@ -1,0 +1,73 @@
+"""The control stage from end to end."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from rlmuscle.body import Body
+from rlmuscle.control.feedback import fixed_feedback
+from rlmuscle.control.muscles import line_muscles
+from rlmuscle.control.rigid import joint_quaternions, poses
+from rlmuscle.control.task import prepare_task
+from rlmuscle.control.tracking import overload_warnings, track
+from rlmuscle.control.trajectory import at_frames
+from rlmuscle.errors import InputError
+from rlmuscle.results import Activations
+from rlmuscle.skeleton import SEGMENTS, Motion
+
+PREPARATION = 0.35  # share of the time that passes before the body moves
+IN_WATER = "The motion does not stand on a floor, so it was simulated as swimming, with buoyancy and drag."
+
+
+def find_activations(
+    body: Body,
+    motion: Motion,
+    emg_weight: float,
+    progress: Callable[[float], None] | None = None,
+    *,
+    loads: Mapping[str, float] | None = None,
+) -> Activations:
+    """The activations with which the body's muscles make this motion.
+
+    `emg_weight` runs from least effort (0) to most like measured EMG (1). `progress` is told the share
+    done. `loads` are kilograms carried by named segments.
+    """
+    _check(motion, emg_weight)
+    report = progress or (lambda share: None)
+    muscles = line_muscles(body)
+    task = prepare_task(body, muscles, motion, loads or {})
+    animated = poses(body.figure.skeleton, motion)
+    tracking = track(
+        task,
+        fixed_feedback,
+        emg_weight,
+        animated,
+        motion.fps,
+        lambda share: report(PREPARATION + (1.0 - PREPARATION) * share),
+    )
+    report(1.0)
+    return Activations(
+        values=tracking.activation.astype(np.float32),
+        lengthening=muscles.paths.lengthening(joint_quaternions(animated)).astype(np.float32),
+        velocity=at_frames(task.reference.fibre_velocity, motion.frames, motion.fps).astype(np.float32),
+        rest_fibre_length=muscles.rest_fibre_length,
+        tendon_slack=muscles.tendon_slack,
+        optimal_length=muscles.optimal_length,
+        tracking_error_deg=tracking.error_deg,
+        reserve_share=tracking.reserve_share,
+        pelvis_residual=tracking.pelvis_residual,
+        warnings=overload_warnings(tracking) + ((IN_WATER,) if task.support.in_water else ()),
+    )
+
+
+def _check(motion: Motion, emg_weight: float) -> None:
+    if not 0.0 <= emg_weight <= 1.0:
+        raise InputError(f"The EMG prior weight is {emg_weight:g}. Give a weight from 0 to 1.")
+    if motion.frames == 0 or not 0.0 < motion.fps < np.inf:
+        raise InputError("The motion has no usable frames. Give at least one, at a frame rate above zero.")
+    finite = np.isfinite(motion.rotation).all(axis=(2, 3)) & np.isfinite(motion.position).all(axis=2)
+    if not finite.all():
+        frame, segment = np.argwhere(~finite)[0]
+        raise InputError(
+            f"The pose of {SEGMENTS[segment]} is not a number at frame {frame}, counted from 0. Repair that key."
+        )

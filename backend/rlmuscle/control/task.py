@@ -1,0 +1,157 @@
+"""Everything that is known about a motion before the body moves: what the controller is asked to do."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+
+import mujoco
+import numpy as np
+
+from rlmuscle import hill
+from rlmuscle.arrays import FloatArray, IntArray
+from rlmuscle.body import Body
+from rlmuscle.control.allocation import Problem, allocate, turn
+from rlmuscle.control.axes import AXES, DRIVEN
+from rlmuscle.control.gait import Gait, find_gait
+from rlmuscle.control.muscles import LineMuscles
+from rlmuscle.control.prior import emg_prior
+from rlmuscle.control.rigid import (
+    GRAVITY,
+    MODEL_HEIGHT,
+    MODEL_MASS,
+    STEP,
+    joint_quaternions,
+    poses,
+    rigid_model,
+)
+from rlmuscle.control.support import Support, find_support
+from rlmuscle.control.trajectory import inverse_dynamics, smooth_trajectory
+from rlmuscle.skeleton import INDEX, SIDES, Motion, sided
+
+RESERVE_EASE = 0.1  # a reserve costs what a muscle this much of the axis's strength would
+FASTEST_FIBRE = 6.0  # optimal lengths a second; faster motion gets the force of this speed
+PLANNING_STRIDE = 2  # steps between the instants at which least effort is solved
+BLOCK = 64  # instants solved at once
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The animator's pose and what it asks of the muscles. The first axis of each array is the step."""
+
+    qpos: FloatArray  # (steps, nq)
+    qvel: FloatArray  # (steps, dofs)
+    support: FloatArray  # (steps, dofs), generalised force of ground or water
+    torque: FloatArray  # (steps, axes), N m, left to the active fibres
+    arms: FloatArray  # (steps, entries), m, see `Paths.entries`
+    fibre_length: FloatArray  # (steps, muscles), optimal lengths
+    fibre_velocity: FloatArray  # (steps, muscles), optimal lengths a second, over the coming step
+    prior_target: FloatArray  # (steps, muscles)
+    prior_trust: FloatArray  # (steps, muscles)
+
+    def __len__(self) -> int:
+        return len(self.qpos)
+
+    def __getitem__(self, steps: int | slice) -> "Reference":
+        return Reference(*(getattr(self, field.name)[steps] for field in fields(self)))
+
+    @classmethod
+    def side_by_side(cls, references: Sequence["Reference"]) -> "Reference":
+        """References of one length as a batch: each array gains a second axis."""
+        return cls(*(np.stack([getattr(one, field.name) for one in references], 1) for field in fields(cls)))
+
+
+@dataclass(frozen=True)
+class Task:
+    model: mujoco.MjModel
+    muscles: LineMuscles
+    reference: Reference
+    support: Support
+    gaits: tuple[Gait, ...]  # by side
+    net_torque: FloatArray  # (steps, axes), N m, from inverse dynamics
+    size: float  # mass times height, over the model person's: how joint torques scale
+
+
+def prepare_task(body: Body, muscles: LineMuscles, motion: Motion, loads: Mapping[str, float]) -> Task:
+    model = rigid_model(body, loads)
+    trajectory = smooth_trajectory(model, poses(body.figure.skeleton, motion), motion.fps)
+    needed = inverse_dynamics(model, trajectory)
+    support = find_support(body, model, trajectory, needed)
+    net_torque = (needed - support.force)[:, DRIVEN]
+
+    quaternions = joint_quaternions(trajectory.qpos)
+    lengthening = muscles.paths.lengthening(quaternions)
+    length = muscles.fibre_length(lengthening).astype(np.float32)
+    speed = np.gradient(lengthening, STEP, axis=0) / muscles.optimal_length
+    velocity = np.clip(speed, -FASTEST_FIBRE, FASTEST_FIBRE).astype(np.float32)
+    arms = muscles.paths.moment_arms(quaternions)
+
+    layout, max_force = ArmLayout(muscles), muscles.max_force.astype(np.float32)
+    torque = np.empty(net_torque.shape, np.float32)
+    least_effort = np.empty_like(length)
+    for first in range(0, len(length), BLOCK):
+        block = slice(first, first + BLOCK)
+        strength = layout.matrices(arms[block]) * max_force
+        torque[block] = net_torque[block] - turn(strength, hill.passive_force_length(length[block]))
+        some = np.s_[::PLANNING_STRIDE]
+        nothing = np.zeros_like(length[block][some])
+        problem = sharing_problem(
+            strength[some], length[block][some], velocity[block][some], nothing, nothing + 1
+        )
+        solved, _ = allocate(problem, torque[block][some], np.zeros_like(torque[block][some]))
+        least_effort[block] = np.repeat(solved, PLANNING_STRIDE, axis=0)[: len(strength)]
+    least_effort[1:] = (least_effort[1:] + least_effort[:-1]) / 2
+
+    gaits = _gaits(body, model, trajectory.qpos, support)
+    prior = emg_prior(muscles.names, least_effort, gaits)
+    reference = Reference(
+        trajectory.qpos,
+        trajectory.qvel,
+        support.force,
+        torque,
+        arms,
+        length,
+        velocity,
+        prior.target,
+        prior.trust,
+    )
+    size = body.mass * body.height / (MODEL_MASS * MODEL_HEIGHT)
+    return Task(model, muscles, reference, support, gaits, net_torque, size)
+
+
+class ArmLayout:
+    """Spreads the few moment arms that are not zero into dense matrices."""
+
+    def __init__(self, muscles: LineMuscles) -> None:
+        crossing, _, axis = muscles.paths.entries
+        self._shape = (len(AXES), len(muscles.names))
+        places = np.ravel_multi_index((axis, muscles.paths.muscle[crossing]), self._shape)
+        self._places: IntArray = places
+
+    def matrices(self, arms: FloatArray) -> FloatArray:
+        """(batch, entries) to (batch, axes, muscles)."""
+        dense = np.zeros((len(arms), self._shape[0] * self._shape[1]), np.float32)
+        dense[:, self._places] = arms
+        return dense.reshape(len(arms), *self._shape)
+
+
+def sharing_problem(
+    strength: FloatArray, length: FloatArray, velocity: FloatArray, preferred: FloatArray, freedom: FloatArray
+) -> Problem:
+    """For muscles whose peak isometric torques are `strength` (batch, axes, muscles)."""
+    capacity = hill.active_force_length(length) * hill.force_velocity(velocity)
+    slack = RESERVE_EASE**2 * turn(strength * strength, freedom)
+    slack = slack + 1e-5 * slack.max(axis=1, keepdims=True) + np.float32(1e-6)
+    return Problem(strength * capacity[:, None], preferred, freedom, slack)
+
+
+def _gaits(body: Body, model: mujoco.MjModel, qpos: FloatArray, support: Support) -> tuple[Gait, ...]:
+    data = mujoco.MjData(model)
+    left, right = (data.body(sided("foot", side)) for side in SIDES)
+    lead = np.empty(len(qpos))  # of the left foot, along the pelvis's forward direction
+    for step, pose in enumerate(qpos):
+        data.qpos = pose
+        mujoco.mj_kinematics(model, data)
+        lead[step] = (left.xpos - right.xpos) @ np.cross(data.xmat[1, ::3], (0.0, 0.0, 1.0))
+    joints = body.figure.skeleton.joints
+    lead /= np.linalg.norm(joints[INDEX["thigh.L"]] - joints[INDEX["foot.L"]])
+    load = support.foot_force[..., 2].T / (GRAVITY * model.body_mass.sum())
+    return find_gait(load[0], load[1], lead), find_gait(load[1], load[0], -lead)

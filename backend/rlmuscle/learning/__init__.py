@@ -1,0 +1,1 @@
+"""Reinforcement learning that knows nothing of muscles: one PPO for every policy."""
