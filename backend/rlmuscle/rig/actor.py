@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlmuscle.arrays import FloatArray
+from rlmuscle.arrays import BoolArray, FloatArray
 from rlmuscle.errors import InputError
 from rlmuscle.rig.bvh import Clip
 from rlmuscle.rig.humanoid import Humanoid, find_humanoid
 from rlmuscle.rig.limbs import ELBOW, KNEE, flexion, mid_prone, usual_hinge
 from rlmuscle.rig.mapping import carriers
+from rlmuscle.rig.posing import smooth
 from rlmuscle.rig.rest_pose import FLAT_FOOT, Points, leftward, middle, nearest_axis
 from rlmuscle.rig.rotations import (
     TINY,
@@ -39,6 +40,8 @@ from rlmuscle.skeleton import SEGMENTS, SIDES
 SEARCH_POSES = 16
 PRIOR_SECONDS = 0.01  # a calibration's default counts as much as this long a stretch of evidence
 SPEED_SECONDS = 0.04  # speeds are measured over this long either way, to see past jitter
+CONTACT = 0.05  # leg lengths; a resting foot that is higher stands on something else
+FLOOR_SLOPE = 0.015  # the floor of a capture is seldom level
 Y_UP = about(X, np.pi / 2)
 
 
@@ -49,8 +52,9 @@ class Performance:
     fps: float
     turns: Points  # (frames, 3, 3) for each segment but the toes, from the neutral pose
     pelvis: FloatArray  # (frames, 3)
+    feet: FloatArray  # (frames, sides, 3), midway between ankle and ball
     stillness: FloatArray  # (frames, sides), 1 where the heel or the ball of that foot is at rest
-    stands: bool  # whether a foot ever rests flat
+    contact: BoolArray  # (frames,), whether a foot rests on the floor; never, for a swimmer
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,7 @@ class _Take:
     tips: Points  # (frames, 3), of hands and feet
     rotations: Points  # (frames, 3, 3), from the zero pose
     upright: FloatArray | None  # (3, 3), the orientation of the zero pose, if that is a standing human
+    belt: FloatArray  # (3,), the velocity of the ground under a clip that walks on the spot
 
     def attach(self, segment: str, wanted: FloatArray, weights: FloatArray | float = 1.0) -> FloatArray:
         """The orientation that is fixed to a segment's bone and on average nearest to the wanted one."""
@@ -73,24 +78,53 @@ class _Take:
         return self.rotations[segment] @ unit(apply(inverse(self.rotations[segment]), wanted).sum(axis=0))
 
     def speed(self, path: FloatArray) -> FloatArray:
-        frames, step = np.arange(len(path)), max(round(SPEED_SECONDS * self.fps), 1)
-        before, after = np.maximum(frames - step, 0), np.minimum(frames + step, len(path) - 1)
-        return norm(path[after] - path[before]) * self.fps / np.maximum(after - before, 1)
+        """Of points (frames, ..., 3) over the ground, in leg lengths a second."""
+        return norm(_velocity(path, self.fps) - self.belt)
+
+
+def _velocity(path: FloatArray, fps: float) -> FloatArray:
+    frames, step = np.arange(len(path)), max(round(SPEED_SECONDS * fps), 1)
+    before, after = np.maximum(frames - step, 0), np.minimum(frames + step, len(path) - 1)
+    return ((path[after] - path[before]).T * fps / np.maximum(after - before, 1)).T
 
 
 def perform(clip: Clip) -> Performance:
     take = _find_take(clip)
     turns = _trunk(take)
-    stillness, flat_seconds = [], 0.0
+    flat = 0.0
     for side in SIDES:
         turns |= _arm(take, turns["thorax"], side)
         turns |= _hinged(take, turns["pelvis"], ("thigh", "shin", "foot"), KNEE, side)
-        turns[f"foot.{side}"], flat = _foot(take, turns[f"shin.{side}"], side)
-        speed = np.minimum(take.speed(take.joints[f"foot.{side}"]), take.speed(take.tips[f"foot.{side}"]))
-        stillness.append(smoothstep(speed, 1.2, 0.6))
-        flat_seconds += flat.sum() / take.fps
-    pelvis = middle(take.joints, "thigh")
-    return Performance(clip.fps, turns, pelvis, np.stack(stillness, axis=1), flat_seconds > 0.1)
+        turns[f"foot.{side}"], resting_flat = _foot(take, turns[f"shin.{side}"], side)
+        flat += resting_flat.mean()
+    ankles, balls = (
+        np.stack([points[f"foot.{side}"] for side in SIDES], 1) for points in (take.joints, take.tips)
+    )
+    speeds = take.speed(ankles), take.speed(balls)
+    stillness = smoothstep(np.minimum(*speeds), 1.2, 0.6)
+    heights = np.minimum(*(_clearance(points, stillness > 0.5) for points in (ankles, balls)))
+    planted = (stillness > 0.5) & (heights < CONTACT)
+    contact = (planted if planted.any() else heights <= 0).any(axis=1) & _has_floor(
+        take, turns["pelvis"], flat
+    )
+    return Performance(
+        clip.fps, turns, middle(take.joints, "thigh"), (ankles + balls) / 2, stillness, contact
+    )
+
+
+def _has_floor(take: _Take, pelvis: FloatArray, flat_feet: float) -> bool:
+    """Whether the actor stands, runs, or lies on the file's zero level, rather than swims or hangs."""
+    path = middle(take.joints, "thigh")
+    runs = np.median(pelvis[:, 2, 2]) > 0.7 and norm(np.ptp(path[:, :2], axis=0)) > 1.0
+    lowest = np.min([tip[:, 2] for tip in take.tips.values()], axis=0)
+    return bool(flat_feet > 0.4 or runs or -0.1 < np.percentile(lowest, 10) < 0.2)
+
+
+def _clearance(points: FloatArray, resting: BoolArray) -> FloatArray:
+    """How far points (..., 3) are at least above the floor that the lowest resting ones show."""
+    candidates = points[resting] if resting.any() else points.reshape(-1, 3)
+    offsets = points - candidates[np.argsort(candidates[:, 2])[len(candidates) // 10]]
+    return offsets[..., 2] - FLOOR_SLOPE * norm(offsets[..., :2])
 
 
 def _bone_tree(clip: Clip, position: FloatArray, rotation: FloatArray) -> BoneTree:
@@ -126,11 +160,31 @@ def _find_take(clip: Clip) -> _Take:
     leg = sum(_leg_length(joints, side) for side in SIDES) / len(SIDES)
     to_scene = _axes(joints, leg, upright)
     joints = {name: path @ to_scene.T / leg for name, path in joints.items()}
-    rotations = {name: to_scene @ rotation[:, bone] for name, bone in bones.items()}
     spans = apply(inverse(rotation[0]), tree.ends[0] - tree.heads[0]) / leg
+    bones |= {f"hand.{side}": _palm(clip, spans, bones[f"hand.{side}"]) for side in SIDES}
+    rotations = {name: to_scene @ rotation[:, bone] for name, bone in bones.items()}
     ends = [f"{name}.{side}" for name in ("hand", "foot") for side in SIDES]
     tips = {name: joints[name] + rotations[name] @ spans[bones[name]] for name in ends}
-    return _Take(clip.fps, joints, tips, rotations, upright)
+    return _Take(clip.fps, joints, tips, rotations, upright, _belt(joints, tips, clip.fps))
+
+
+def _palm(clip: Clip, spans: FloatArray, wrist: int) -> int:
+    """The bone that turns as the hand does: the next one, where the wrist's own can only twist."""
+    axis = unit(spans[wrist])
+    bend = angle_between(clip.rotation[:, wrist] @ axis, axis).max()
+    children = np.flatnonzero(clip.parents == wrist)
+    if bend > np.radians(2.0) or not 0 < len(children) <= 2:  # more children are fingers
+        return wrist
+    return int(children[dot(unit(spans[children]), axis).argmax()])
+
+
+def _belt(joints: Points, tips: Points, fps: float) -> FloatArray:
+    """The velocity of the lowest feet if the hips stay in place, as in a game's loops. Otherwise zero."""
+    if norm(np.ptp(middle(joints, "thigh")[:, :2], axis=0)) > 0.5:
+        return np.zeros(3)
+    balls = np.stack([tips[f"foot.{side}"] for side in SIDES], axis=1)
+    low = balls[..., 2] <= np.percentile(balls[..., 2], 25)
+    return np.median(_velocity(balls, fps)[low], axis=0) * (1.0, 1.0, 0.0)
 
 
 def _joints(humanoid: Humanoid, position: FloatArray) -> Points:
@@ -207,7 +261,9 @@ def _foot(take: _Take, shin: FloatArray, side: str) -> tuple[FloatArray, FloatAr
     sole = turn[..., 2]
     flat = smoothstep(np.maximum(take.speed(ankle), take.speed(ball)), 0.5, 0.15)
     flat *= smoothstep(angle_between(sole, Z), np.radians(35.0), np.radians(20.0))
-    if flat.any():
-        flat *= smoothstep(ankle[:, 2] - ankle[flat > 0, 2].min(), 0.04, 0.015)  # not on tiptoe
+    flat *= smoothstep(_clearance(ankle, flat > 0), 0.04, 0.015)  # not on tiptoe
     level = take.attach_axis(foot, flat[:, None] * Z / take.fps + sole * PRIOR_SECONDS / len(sole))
-    return swing(sole, level) @ turn, flat
+    # A recorded foot rocks by some degrees while the real one is planted.
+    planted = flat * smoothstep(angle_between(level, Z), np.radians(20.0), np.radians(12.0))
+    planted = np.minimum(1.3 * smooth(planted, SPEED_SECONDS * take.fps), 1.0)[:, None]
+    return swing(sole, planted * Z + (1.0 - planted) * level) @ turn, flat

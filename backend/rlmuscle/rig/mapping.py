@@ -1,5 +1,6 @@
 """Maps a character's own bones to the canonical skeleton, and reads its animation through that map."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.character import Animation, Armature, Character
 from rlmuscle.errors import InputError
+from rlmuscle.rig.corrections import corrected_humanoid
 from rlmuscle.rig.humanoid import Humanoid, find_humanoid
 from rlmuscle.rig.rest_pose import Surface, measure_skeleton
 from rlmuscle.rig.rotations import TINY, apply, dot, nearest_rotation, norm
@@ -29,13 +31,24 @@ class Rig:
     leaders: IntArray  # (bones,), the bone on a chain that each bone moves with; on a chain, itself
     names: tuple[str, ...]  # of the armature's bones
 
+    @property
+    def mapping(self) -> dict[str, str]:
+        """The name of the bone at each segment's joint, or "" for none. `map_rig` takes this back."""
+        return {
+            name: self.names[chain[0]] if chain else ""
+            for name, chain in zip(SEGMENTS, self.chains, strict=True)
+        }
 
-def map_rig(character: Character) -> Rig:
-    """Find the canonical skeleton in any humanoid armature, or raise an InputError."""
+
+def map_rig(character: Character, mapping: Mapping[str, str] | None = None) -> Rig:
+    """Find the canonical skeleton in any humanoid armature, or raise an InputError.
+
+    `mapping` overrules the search for some or all segments; see `Rig.mapping`.
+    """
     skin = character.skin
     areas = vertex_areas(skin)
     tree = skin_tree(character, areas)
-    humanoid = find_humanoid(tree)
+    humanoid = corrected_humanoid(tree, mapping) if mapping else find_humanoid(tree)
     chains = tuple(tuple(humanoid.chains[name]) for name in SEGMENTS)
     segments = np.full(len(tree.names), -1)
     for segment, chain in enumerate(chains):

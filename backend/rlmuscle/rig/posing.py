@@ -1,4 +1,4 @@
-"""Builds a motion from the orientation of each segment."""
+"""Builds motions: forward kinematics, and smoothing over frames."""
 
 import numpy as np
 
@@ -23,3 +23,10 @@ def pose(skeleton: Skeleton, turns: dict[str, FloatArray], pelvis: FloatArray, f
 def moved_tips(skeleton: Skeleton, motion: Motion) -> FloatArray:
     """(frames, segments, 3), m."""
     return motion.position + apply(motion.rotation, skeleton.tips - skeleton.joints)
+
+
+def smooth(values: FloatArray, width: float) -> FloatArray:
+    """A Gaussian filter whose standard deviation is `width` samples."""
+    radius = int(np.ceil(3 * width))
+    kernel = np.exp(-0.5 * np.square(np.arange(-radius, radius + 1) / width))
+    return np.convolve(np.pad(values, radius, mode="edge"), kernel / kernel.sum(), mode="valid")

@@ -8,8 +8,8 @@ from rlmuscle.arrays import FloatArray
 from rlmuscle.rig.hands import measure_hand
 from rlmuscle.rig.humanoid import LUMBAR_HEIGHT, NECK_HEIGHT, THORAX_HEIGHT, Humanoid, not_humanoid
 from rlmuscle.rig.limbs import ELBOW, KNEE, OUTWARD, hinge_axis, mid_prone, usual_hinge
-from rlmuscle.rig.rotations import X, Z, about, across, angle_between, dot, frame, norm, unit
-from rlmuscle.rig.tree import BoneTree
+from rlmuscle.rig.rotations import X, Y, Z, about, across, angle_between, dot, frame, norm, unit
+from rlmuscle.rig.tree import STRAY, BoneTree
 from rlmuscle.skeleton import INDEX, SEGMENTS, SIDES, Skeleton, sided
 
 TRUNK = ("pelvis", "lumbar", "thorax", "neck", "head")
@@ -23,6 +23,8 @@ NEXT = {"pelvis": "lumbar", "lumbar": "thorax", "thorax": "neck", "neck": "head"
 UPRIGHT = np.radians(6.0)  # a body that leans less from an axis of the scene stands along that axis
 STOOPED = np.radians(18.0)  # a trunk that leans more does not stand as the legs do
 MAX_HIP_FLEXION = np.radians(65.0)  # between the trunk and the line from hip to ankle
+LEVEL_CLAVICLE = np.radians(20.0)  # riggers slope it this much on a shoulder that is not lifted
+MAX_SHRUG = np.radians(25.0)
 FLAT_FOOT = np.radians(22.0)  # the usual slope from the ankle to the end of the toes
 POINTED_FOOT = np.radians(50.0)
 
@@ -40,7 +42,11 @@ class Surface:
         """The vertices of some segments, and their areas."""
         areas = self.shares[:, [INDEX[name] for name in segments]].sum(axis=1)
         inside = areas > 0.5 * self.shares.sum(axis=1)
-        return self.vertices[inside], areas[inside]
+        vertices, areas = self.vertices[inside], areas[inside]
+        if not inside.any():
+            return vertices, areas
+        near = norm(vertices - np.average(vertices, axis=0, weights=areas)) < STRAY * np.sqrt(areas.sum())
+        return vertices[near], areas[near]
 
 
 def middle(points: Points, segment: str) -> FloatArray:
@@ -64,8 +70,12 @@ def measure_skeleton(tree: BoneTree, humanoid: Humanoid, surface: Surface) -> Sk
     stance, trunk = _posture(joints)
     _add_missing_joints(joints, trunk)
     tips = {"head": _crown(joints, trunk[:, 2], surface.of("head")[0])}
-    turns = dict.fromkeys((*TRUNK, "clavicle.L", "clavicle.R"), trunk)
+    turns = dict.fromkeys(TRUNK, trunk)
     for side in SIDES:
+        collarbone = joints[f"upper_arm.{side}"] - joints[f"clavicle.{side}"]
+        lift = np.pi / 2 - angle_between(collarbone, trunk[:, 2]) - LEVEL_CLAVICLE
+        turns[f"clavicle.{side}"] = trunk @ about(Y, -OUTWARD[side] * np.clip(lift, 0.0, MAX_SHRUG))
+
         upper_arm, forearm, hand = (sided(name, side) for name in ("upper_arm", "forearm", "hand"))
         upper, lower = joints[forearm] - joints[upper_arm], joints[hand] - joints[forearm]
         hinge = hinge_axis(upper, lower, ELBOW, usual_hinge(trunk, upper, side))

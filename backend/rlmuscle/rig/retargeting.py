@@ -8,14 +8,14 @@ from rlmuscle.arrays import FloatArray
 from rlmuscle.errors import InputError
 from rlmuscle.rig.actor import Performance, perform
 from rlmuscle.rig.bvh import Clip
-from rlmuscle.rig.posing import pose
+from rlmuscle.rig.posing import moved_tips, pose, smooth
 from rlmuscle.rig.rest_pose import Points
 from rlmuscle.rig.rotations import X, Z, about, blend, dot, frame, norm, smoothstep
 from rlmuscle.skeleton import INDEX, SIDES, Motion, Skeleton
 
-# Lengths here are in leg lengths, from hip to ankle.
-TOE_THICKNESS = 0.02  # from the end of the toes down to the sole
-CONTACT = (0.08, 0.04)  # a resting foot is surely off the floor above the first, and on it below the second
+TOE_THICKNESS = 0.02  # leg lengths, from the end of the toes down to the sole
+FLESH = 0.04  # leg lengths, that any other joint keeps above the floor
+SWIMMING_HEIGHT = 0.3  # leg lengths, that a body with no floor in its clip keeps above the scene's
 FLOOR_SECONDS = 0.04  # the width of the filter on the height correction
 MAX_TOE_BEND = np.radians(65.0)
 
@@ -66,6 +66,7 @@ def play(clip: Clip, skeleton: Skeleton, footing: Footing, fps: float) -> Motion
     pelvis[:, :2] += skeleton.joints[INDEX["pelvis"], :2] - pelvis[0, :2]
     floating = pose(skeleton, turns, pelvis, clip.fps)
     pelvis[:, 2] -= _floor_under(skeleton, footing, floating, performance)
+    pelvis[:, :2] -= _slide(skeleton, floating, performance, heading)
 
     places = np.minimum(np.arange(int(clip.seconds * fps + 0.01) + 1) * clip.fps / fps, clip.frames - 1)
     before, share = places.astype(int), places % 1.0
@@ -95,34 +96,35 @@ def sole_heights(skeleton: Skeleton, footing: Footing, motion: Motion) -> FloatA
 def _floor_under(
     skeleton: Skeleton, footing: Footing, motion: Motion, performance: Performance
 ) -> FloatArray:
-    """(frames,), m: where the floor must be for the resting feet to touch it and none to sink in."""
-    leg = leg_length(skeleton)
-    soles = sole_heights(skeleton, footing, motion).min(axis=2)
-    lowest = soles.min(axis=1)
-    resting = soles[performance.stillness > 0.5]
-    level = np.percentile(resting if len(resting) else lowest, 10)
-    body = motion.position[..., 2].min(axis=1)
-    if not performance.stands and (abs(level) > 0.2 * leg or np.median(body - level) < -0.1 * leg):
-        return np.full(motion.frames, min(0.0, body.min() - 0.3 * leg))  # swimming, or hanging
-    contact = (performance.stillness * smoothstep((soles - level) / leg, *CONTACT)).max(axis=1) > 0.5
+    """(frames,), m: where the floor must be for the resting feet to touch it and nothing to sink in."""
+    if not performance.contact.any():
+        room = motion.position[..., 2].min() - SWIMMING_HEIGHT * leg_length(skeleton)
+        return np.full(motion.frames, min(0.0, room))
+    lowest = sole_heights(skeleton, footing, motion).min(axis=(1, 2))
+    others = np.delete(motion.position[..., 2], FEET + TOES, axis=1).min(axis=1)
+    lowest = np.minimum(lowest, others - FLESH * leg_length(skeleton))
     frames = np.arange(motion.frames)
-    floor = np.interp(frames, frames[contact], lowest[contact]) if contact.any() else level
-    return _smooth(np.minimum(floor, lowest), FLOOR_SECONDS * motion.fps)
+    floor = np.interp(frames, frames[performance.contact], lowest[performance.contact])
+    width = FLOOR_SECONDS * motion.fps
+    floor = smooth(np.minimum(floor, lowest), width)
+    return floor + smooth(np.minimum(lowest - floor, 0.0), width / 2)  # what the filter let sink in
 
 
-def _smooth(values: FloatArray, width: float) -> FloatArray:
-    """A Gaussian filter whose standard deviation is `width` samples."""
-    radius = int(np.ceil(3 * width))
-    kernel = np.exp(-0.5 * np.square(np.arange(-radius, radius + 1) / width))
-    return np.convolve(np.pad(values, radius, mode="edge"), kernel / kernel.sum(), mode="valid")
+def _slide(skeleton: Skeleton, motion: Motion, performance: Performance, heading: FloatArray) -> FloatArray:
+    """(frames, 2), m: how far resting feet have crept, as the body is not built like the actor."""
+    feet = (motion.position + moved_tips(skeleton, motion))[:, FEET] / 2
+    strayed = (feet - leg_length(skeleton) * performance.feet @ heading.T)[..., :2]
+    weights = performance.stillness / np.maximum(performance.stillness.sum(axis=1, keepdims=True), 1.0)
+    steps = (np.diff(strayed, axis=0, prepend=strayed[:1]) * weights[..., None]).sum(axis=1)
+    return np.column_stack([smooth(axis, FLOOR_SECONDS * motion.fps) for axis in steps.T]).cumsum(axis=0)
 
 
 def _bend_toes(skeleton: Skeleton, footing: Footing, motion: Motion, turns: Points) -> Points:
     """Toes give way to a floor at z = 0. Recorded toes are mostly noise."""
-    clearance = sole_heights(skeleton, footing, motion)[..., 1]
+    heights = sole_heights(skeleton, footing, motion)[..., 1]
     lengths = norm(skeleton.tips - skeleton.joints)[TOES]
     bent = {}
-    for side, room in zip(SIDES, np.clip(clearance / lengths, 0.0, 1.0).T, strict=True):
+    for side, room in zip(SIDES, np.clip(heights / lengths, 0.0, 1.0).T, strict=True):
         foot = turns[f"foot.{side}"]
         dip = np.arcsin(np.clip(foot[:, 2, 1], -1.0, 1.0)) - np.arcsin(room)
         sole_down = smoothstep(foot[:, 2, 2], -0.6, -0.2)

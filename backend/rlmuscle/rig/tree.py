@@ -67,12 +67,8 @@ def skin_tree(character: Character, areas: FloatArray) -> BoneTree:
     shares = np.where(skin.weights > FAINT_WEIGHT, skin.weights, 0.0) * areas[:, None]
     if not shares.any():
         raise InputError("No bone moves any visible skin. Give the mesh vertex groups for the bones.")
-
-    def gather(values: FloatArray) -> FloatArray:
-        return np.bincount(skin.bones.ravel(), values.ravel(), len(armature.names)).astype(float)
-
-    area = gather(shares)
-    moments = np.stack([gather(shares * axis[:, None]) for axis in skin.vertices.T], axis=-1)
+    area = _by_bone(character, shares)
+    moments = np.stack([_by_bone(character, shares * axis[:, None]) for axis in skin.vertices.T], axis=-1)
     centres = moments / np.maximum(area, TINY)[:, None]
     skinned = norm(centres - armature.heads) < STRAY * np.sqrt(area)
     if not skinned.any():
@@ -84,6 +80,12 @@ def skin_tree(character: Character, areas: FloatArray) -> BoneTree:
     parents = _link_twins(armature, skinned, TWIN_TOLERANCE * size)
     parents = _link_orphans(character, parents, shares, norm(armature.heads - bulk @ centres), size)
     return BoneTree(armature.names, parents, armature.heads[None], 2 * centres[None] - armature.heads, bulk)
+
+
+def _by_bone(character: Character, values: FloatArray) -> FloatArray:
+    """(bones,): the sums of values (vertices, influences)."""
+    bones = character.skin.bones.ravel()
+    return np.bincount(bones, values.ravel(), len(character.armature.names)).astype(float)
 
 
 def _link_twins(armature: Armature, skinned: BoolArray, tolerance: float) -> IntArray:
@@ -109,7 +111,8 @@ def _link_orphans(
     """Hang each skinned bone that only controls carry from the bone that owns the skin around its head."""
     heads, skin = character.armature.heads, character.skin
     parents = parents.copy()
-    skinned = np.bincount(skin.bones[shares > 0], minlength=len(parents)) > 0
+    area = _by_bone(character, shares)
+    skinned = area > 0
     under = descent(parents)
     orphans = np.flatnonzero(skinned & (under[skinned].sum(axis=0) == 1))
     for bone in orphans[np.argsort(-remoteness[orphans])]:
@@ -117,7 +120,8 @@ def _link_orphans(
         if parent >= 0 and remoteness[parent] < 0.2 * size and norm(heads[parent] - heads[bone]) < 0.1 * size:
             continue  # its parent is a pelvis without skin
         nearness = (norm(skin.vertices - heads[bone]) / size + 0.02) ** -6
-        votes = np.bincount(skin.bones.ravel(), (shares * nearness[:, None]).ravel(), len(parents))
+        votes = area**2 * _by_bone(character, shares * nearness[:, None])  # small parts hang from large ones
+        votes[norm(character.armature.tails - heads[bone]) < TWIN_TOLERANCE * size] *= 1e6  # it leads here
         votes[under[bone]] = 0
         if votes.any():
             parents[bone] = votes.argmax()
