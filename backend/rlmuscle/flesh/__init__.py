@@ -1,1 +1,5 @@
-"""The flesh stage."""
+"""The flesh stage: XPBD multigrid on tetrahedral muscles, and the skin that follows them."""
+
+from rlmuscle.flesh.stage import Deformation
+
+__all__ = ["Deformation"]

@@ -1,0 +1,43 @@
+"""What a device runs: kernels over the items of independent patches."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from rlmuscle.arrays import FloatArray, IntArray
+from rlmuscle.compute.primitives import Memory
+
+# kernel(state, table, row, item, argument), where `row` is the address of the patch's row in the table
+Kernel = Callable[[Memory, Memory, int, int, int], None]
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One kernel, run for every item of every patch. Items must not read what other items write."""
+
+    kernel: Kernel
+    level: int  # which of a patch's rows it gets
+    count: int  # the column that holds the number of items
+    argument: int = 0
+
+
+@dataclass(frozen=True)
+class Program:
+    """Stages run in turn. Within a stage no patch reads what another writes, so patches need not wait."""
+
+    state: FloatArray  # (size,), float32, as it is before the first run
+    table: IntArray  # (patches, levels, columns), int32, constant
+    stages: Sequence[Sequence[Launch]]
+    inputs: slice  # the part of the state that each run is given
+    outputs: slice  # the part that it returns
+
+    def rows(self, level: int) -> range:
+        """The address of each patch's row in the flattened table."""
+        _, levels, columns = self.table.shape
+        return range(level * columns, self.table.size, levels * columns)
+
+
+class Runner(Protocol):
+    """A program loaded on a device. The state carries over from one run to the next."""
+
+    def run(self, inputs: FloatArray) -> FloatArray: ...

@@ -1,0 +1,68 @@
+"""The order in which the kernels run: one multigrid V-cycle a substep."""
+
+from dataclasses import dataclass
+
+from rlmuscle.compute.program import Kernel, Launch
+from rlmuscle.flesh.kernels import cells, contact, fibres, stepping, transfer, vertices
+from rlmuscle.flesh.kernels import layout as at
+
+_COUNTS = {
+    fibres.measure_lines: at.LINES,
+    fibres.project_lines: at.LINES,
+    cells.inspect_lines: at.LINES,
+    contact.touch: at.TOUCHING,
+    stepping.export: at.SURFACE,
+}
+
+Step = tuple[Kernel, int]  # and the level that it runs on
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """How much work a substep does. One level is plain XPBD."""
+
+    levels: int = 3
+    cage_sweeps: int = 2  # on each cage, on the way up
+    cycles: int = 1
+
+
+def _forces(level: int, project: Kernel = cells.project_cells) -> list[Step]:
+    return [(project, level), (fibres.tense_fibres, level)]
+
+
+def _move(level: int) -> list[Step]:
+    return [(vertices.find_steps, level), (fibres.project_lines, level)]
+
+
+def _correct(level: int, cycle: Cycle) -> list[Step]:
+    """Correct `level`, whose residual is known, from the cages below it."""
+    cage = level + 1
+    steps: list[Step] = [(transfer.restrict, cage), (cells.adopt_volume, cage), (fibres.measure_lines, cage)]
+    steps += [*_forces(cage), (vertices.match_residual, cage)]
+    if cage + 1 < cycle.levels:
+        steps += _correct(cage, cycle) + _forces(cage)
+    steps += _move(cage) + (_forces(cage) + _move(cage)) * (cycle.cage_sweeps - 1)
+    return [*steps, (transfer.prolong, level)]
+
+
+def v_cycle(cycle: Cycle) -> list[Step]:
+    steps: list[Step] = [(fibres.measure_lines, 0)]
+    if cycle.levels > 1:
+        steps += [*_forces(0), (vertices.find_residual, 0), *_correct(0, cycle)]
+    return steps + _forces(0, cells.project_cells_and_keep) + _move(0)
+
+
+def launches(steps: list[Step], substep: int) -> list[Launch]:
+    return [Launch(kernel, level, _COUNTS.get(kernel, at.SIZE), substep) for kernel, level in steps]
+
+
+def frame_stages(cycle: Cycle, substeps: int, contacts: bool) -> list[list[Launch]]:
+    """A whole frame. Patches wait for one another only where contacts read their neighbours."""
+    stages: list[list[Launch]] = [[]]
+    for substep in range(substeps):
+        stages[-1] += launches([(stepping.carry, 0), (stepping.support, 0)], substep)
+        if contacts:
+            stages += [launches([(contact.share, 0)], substep), launches([(contact.touch, 0)], substep)]
+        stages[-1] += launches([*v_cycle(cycle) * cycle.cycles, (stepping.commit, 0)], substep)
+    stages[-1] += launches([(stepping.export, 0), (cells.inspect_lines, 0)], substeps - 1)
+    return stages

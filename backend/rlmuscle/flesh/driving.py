@@ -1,0 +1,63 @@
+"""What the line muscles ask of the flesh: how hard each belly pulls, and how long it is."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rlmuscle import hill
+from rlmuscle.arrays import FloatArray
+from rlmuscle.body import Body
+from rlmuscle.flesh.kernels.fibres import passive_force
+from rlmuscle.flesh.kernels.stepping import transform
+from rlmuscle.flesh.meshing import cord_lengths
+from rlmuscle.flesh.posing import dual_quaternions, quaternions
+from rlmuscle.flesh.tissue import Drive, Tissue
+from rlmuscle.results import Activations
+from rlmuscle.skeleton import Motion
+
+RELAXED_MODULUS = 1.0e4  # Pa, in shear
+TENSE_MODULUS = 6.0e4  # Pa more at peak force
+FARTHEST_SLIDE = 0.15  # of a muscle's end past its guide, over the muscle's length
+CENTRE_POINTS = 7
+_FRAMES_AT_ONCE = 64
+
+
+def drive_muscles(body: Body, tissues: Sequence[Tissue], motion: Motion, activations: Activations) -> Drive:
+    """Where a line muscle lengthens more or less than its guide does, the belly slides on its tendons."""
+    rest, carried = _centre_lengths(body, tissues, motion)
+    cords = np.array([cord_lengths(muscle) for muscle in body.muscles]).T
+    reach = np.minimum(cords / 2, FARTHEST_SLIDE * rest) + 1e-6
+    shortfall = activations.lengthening - (carried - rest)
+    slide = np.tanh(shortfall / reach.sum(0))
+    belly = rest * np.array([tissue.fleshy.mean() for tissue in tissues])
+    stretch = np.clip(1 + (carried - rest + slide * reach.sum(0)) / belly, 0.5, 2.0)
+
+    rest_fibre = activations.rest_fibre_length
+    activation = activations.values * hill.force_velocity(activations.velocity)
+    tension = activation + passive_force(stretch * rest_fibre, rest_fibre)
+    return Drive(
+        modulus=RELAXED_MODULUS + TENSE_MODULUS * tension,
+        activation=activation,
+        mean_stretch=stretch,
+        slide_origin=-slide * reach[0],
+        slide_insertion=slide * reach[1],
+        rest_fibre=rest_fibre,
+    )
+
+
+def _centre_lengths(body: Body, tissues: Sequence[Tissue], motion: Motion) -> tuple[FloatArray, FloatArray]:
+    """Of the guides' centre lines: (muscles,) at rest, and (frames, muscles) as the skeleton carries them."""
+    slabs = [np.linspace(0, tissue.shape[0] - 1, CENTRE_POINTS).round().astype(int) for tissue in tissues]
+    points = np.array([tissue.points[at].mean((1, 2)) for tissue, at in zip(tissues, slabs, strict=True)])
+    weights = np.array([tissue.weights[at].mean((1, 2)) for tissue, at in zip(tissues, slabs, strict=True)])
+    poses = dual_quaternions(quaternions(motion), motion.position, body.figure.skeleton.joints)
+    carried = []
+    for first in range(0, motion.frames, _FRAMES_AT_ONCE):
+        q = np.tensordot(poses[first : first + _FRAMES_AT_ONCE].transpose(2, 0, 1), weights, (2, 2))
+        _, posed = transform((q[0], tuple(q[1:4])), (q[4], tuple(q[5:])), tuple(np.moveaxis(points, -1, 0)))
+        carried.append(_length(np.stack(posed, -1)))
+    return _length(points), np.vstack(carried)
+
+
+def _length(line: FloatArray) -> FloatArray:
+    return np.linalg.norm(np.diff(line, axis=-2), axis=-1).sum(-1)

@@ -1,0 +1,151 @@
+"""What happens on the finest level before and after a substep's V-cycle."""
+
+import numpy as np
+
+from rlmuscle.arrays import Real
+from rlmuscle.compute.primitives import Memory, gather, uniform
+from rlmuscle.compute.vectors import (
+    Quaternion,
+    Vector,
+    add,
+    add_diagonal,
+    add_outer,
+    add_scaled,
+    cross,
+    dot,
+    norm,
+    positive,
+    rotate,
+    scale,
+    sub,
+    unit,
+    unrotate,
+)
+from rlmuscle.flesh.kernels import layout as at
+from rlmuscle.flesh.kernels.layout import (
+    address,
+    beside,
+    drive_at,
+    first_slot,
+    get,
+    get3,
+    get4,
+    pick3,
+    pose_at,
+    put,
+    put3,
+    put6,
+    slot,
+    uniform3,
+)
+
+MOMENTUM = 0.8  # share of a vertex's last drift that the first guess repeats
+DAMPING = 20.0  # 1/s, of motion against the skeleton
+BED_DEPTH = 0.002  # m: the bed under a muscle resists like a layer of its own matrix this thick
+BED_ADHESION = 0.3  # stiffness against lifting off, over that against sinking in
+BED_GRIP = 0.15  # stiffness across the fibres, over the same; along them the muscle slides freely
+
+
+def transform(turn: Quaternion, dual: Quaternion, point: Vector) -> tuple[Quaternion, Vector]:
+    """The rotation of a blend of dual quaternions, and where the blend takes a point."""
+    shrink = 1.0 / np.sqrt(turn[0] * turn[0] + dot(turn[1], turn[1]) + 1e-12)
+    rotation = (turn[0] * shrink, scale(turn[1], shrink))
+    half = add_scaled(add_scaled(cross(turn[1], dual[1]), dual[1], turn[0]), turn[1], -dual[0])
+    return (rotation, add_scaled(rotate(rotation, point), half, 2.0 * shrink * shrink))
+
+
+def _accumulate(total: Quaternion, state: Memory, source: int, weight: Real) -> Quaternion:
+    vector = add_scaled(total[1], uniform3(state, source + 1), weight)
+    return (total[0] + uniform(state, source) * weight, vector)
+
+
+def _slide(state: Memory, drive: int, along: Real) -> Real:
+    first = uniform(state, drive + at.SLIDE_ORIGIN)
+    return first + along * (uniform(state, drive + at.SLIDE_INSERTION) - first)
+
+
+def carry(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+    """Move the guide with the skeleton, and guess that the vertex keeps its place and drift beside it."""
+    here = slot(table, row, item)
+    slide = _slide(state, drive_at(table, row, substep), get(state, here, at.ALONG))
+    zero = slide * 0.0
+    turn = (zero, (zero, zero, zero))
+    dual = turn
+    for carrier in range(at.CARRIERS):
+        source = pose_at(table, row, substep) + at.TRANSFORMS + 8 * table[row + at.CARRIER + carrier]
+        weight = get(state, here, at.WEIGHT + carrier)
+        turn = _accumulate(turn, state, source, weight)
+        dual = _accumulate(dual, state, source + 4, weight)
+    rest = add_scaled(get3(state, here, at.REST), get3(state, here, at.AXIS), slide)
+    rotation, guide = transform(turn, dual, rest)
+    offset = add_scaled(get3(state, here, at.OFFSET), get3(state, here, at.DRIFT), MOMENTUM)
+    guess = add(guide, rotate(rotation, offset))
+    put(state, here, at.TURN, rotation[0])
+    put3(state, here, at.TURN + 1, rotation[1])
+    put3(state, here, at.GUIDE, guide)
+    put3(state, here, at.POSITION, guess)
+    put3(state, here, at.START, guess)
+
+
+def support(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+    """Gather inertia, gravity, damping, the attachment and the bed into one spring on each vertex."""
+    here = slot(table, row, item)
+    pose = pose_at(table, row, substep)
+    dt = uniform(state, pose + at.STEP_TIME)
+    rotation = get4(state, here, at.TURN)
+    guide = get3(state, here, at.GUIDE)
+    position = get3(state, here, at.START)
+
+    mass = get(state, here, at.MASS)
+    inertia = mass / (dt * dt)
+    damping = mass * DAMPING / dt
+    pin = get(state, here, at.PIN)
+    gravity = sub(uniform3(state, pose + at.FALL), rotate(rotation, uniform3(state, pose + at.REST_GRAVITY)))
+    coasting = add(get3(state, here, at.PREVIOUS), get3(state, here, at.MOVED))
+    to_guide = sub(guide, position)
+    force = add_scaled(
+        scale(gravity, mass), sub(coasting, position), inertia * uniform(state, pose + at.CONTINUES)
+    )
+    force = add_scaled(force, add(to_guide, rotate(rotation, get3(state, here, at.OFFSET))), damping)
+    force = add_scaled(force, to_guide, pin)
+
+    along = get(state, here, at.ALONG)
+    ahead = sub(get3(state, beside(here, table[row + at.LINES]), at.GUIDE), guide)
+    behind = sub(guide, get3(state, beside(here, -table[row + at.LINES]), at.GUIDE))
+    tangent = unit(add_scaled(scale(ahead, positive(1.0 - along)), behind, positive(along)))
+    bed = rotate(rotation, get3(state, here, at.BED))
+    across = unit(cross(tangent, bed))
+    normal = cross(across, tangent)
+    firm = norm(bed) * uniform(state, drive_at(table, row, substep) + at.MODULUS) * (1.0 / BED_DEPTH)
+    depth = dot(to_guide, normal)
+    force = add_scaled(force, normal, firm * np.maximum(depth, BED_ADHESION * depth))
+    force = add_scaled(force, across, firm * BED_GRIP * dot(to_guide, across))
+
+    none = scale(force, 0.0)
+    stiffness = add_diagonal((none, none), inertia + damping + pin)
+    put3(state, here, at.LOAD, force)
+    put6(state, here, at.SUPPORT, add_outer(add_outer(stiffness, normal, firm), across, firm * BED_GRIP))
+
+
+def commit(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+    """End the substep: note how far the vertex moved, in space and against its guide."""
+    here = slot(table, row, item)
+    position = get3(state, here, at.POSITION)
+    offset = unrotate(get4(state, here, at.TURN), sub(position, get3(state, here, at.GUIDE)))
+    put3(state, here, at.DRIFT, sub(offset, get3(state, here, at.OFFSET)))
+    put3(state, here, at.OFFSET, offset)
+    continues = uniform(state, pose_at(table, row, substep) + at.CONTINUES)
+    put3(state, here, at.MOVED, scale(sub(position, get3(state, here, at.PREVIOUS)), continues))
+    put3(state, here, at.PREVIOUS, position)
+
+
+def export(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+    """Copy one surface vertex to the output."""
+    first = first_slot(table, row)
+    vertex = get(state, slot(table, row, item), at.SURFACE_SLOT)
+    along = gather(state, address(first, at.ALONG), vertex)
+    slide = _slide(state, drive_at(table, row, substep), along)
+    shift = add_scaled(pick3(state, first, at.OFFSET, vertex), pick3(state, first, at.AXIS, vertex), slide)
+    out = (table[row + at.OUTPUT] + item, table[row + at.OUTPUT_SIZE])
+    put3(state, out, at.OUT_POSITION, pick3(state, first, at.POSITION, vertex))
+    put3(state, out, at.OUT_SHIFT, shift)

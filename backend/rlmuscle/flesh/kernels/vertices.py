@@ -1,0 +1,112 @@
+"""Sums the forces on each vertex, and finds the inverse mass with which constraints move it.
+
+The matrix is neo-Hookean, E = μ/2 (|F A⁻¹|² - 3) - μ (J - 1), where A is the belly's even stretch at
+constant volume. Its first term is a constant spring along each edge of the tets. It is too soft to need
+a multiplier, so it acts as a force, and its stiffness joins the vertex's mass.
+"""
+
+from rlmuscle.arrays import Real
+from rlmuscle.compute.primitives import Memory, uniform
+from rlmuscle.compute.vectors import (
+    Symmetric,
+    Vector,
+    add,
+    add_diagonal,
+    add_scaled,
+    apply,
+    invert,
+    scale,
+    sub,
+)
+from rlmuscle.flesh.kernels import layout as at
+from rlmuscle.flesh.kernels.layout import beside, drive_at, get, get3, get6, put, put3, scratch, slot
+
+LEAST_STIFFNESS = 1e-3  # N/m, so that the slots that only pad a lattice divide by something
+
+
+def _distance(table: Memory, row: int, corner: int) -> int:
+    return table[row + at.RING + corner] if corner < 6 else table[row + at.DIAGONAL]
+
+
+def _matrix_modulus(state: Memory, table: Memory, row: int, substep: int) -> Real:
+    drive = drive_at(table, row, substep)
+    return uniform(state, drive + at.MODULUS) * uniform(state, drive + at.MEAN_STRETCH)
+
+
+def _inner_force(state: Memory, table: Memory, row: int, item: int, substep: int) -> Vector:
+    """Of the matrix, the cells and the fibres."""
+    here = slot(table, row, item)
+    own = scratch(table, row, item)
+    position = get3(state, here, at.POSITION)
+    force = get3(state, own, at.CORNER_FORCE + 21)
+    springs = scale(position, 0.0)
+    for corner in range(7):
+        distance = _distance(table, row, corner)
+        ahead = sub(get3(state, beside(here, distance), at.POSITION), position)
+        behind = sub(get3(state, beside(here, -distance), at.POSITION), position)
+        springs = add_scaled(springs, ahead, get(state, here, at.EDGE_AHEAD + corner))
+        springs = add_scaled(springs, behind, get(state, here, at.EDGE_BEHIND + corner))
+        force = add(force, get3(state, beside(own, -distance), at.CORNER_FORCE + 3 * corner))
+    earlier = beside(own, -table[row + at.LINES])
+    force = add_scaled(force, get3(state, own, at.DIRECTION), get(state, own, at.TENSION))
+    force = add_scaled(force, get3(state, earlier, at.DIRECTION), -get(state, earlier, at.TENSION))
+    return add_scaled(force, springs, _matrix_modulus(state, table, row, substep))
+
+
+def _residual(state: Memory, table: Memory, row: int, item: int, substep: int) -> Vector:
+    here = slot(table, row, item)
+    moved = sub(get3(state, here, at.POSITION), get3(state, here, at.START))
+    outer = sub(get3(state, here, at.LOAD), apply(get6(state, here, at.SUPPORT), moved))
+    return add(outer, _inner_force(state, table, row, item, substep))
+
+
+def _distress(state: Memory, table: Memory, row: int, item: int) -> Real:
+    own = scratch(table, row, item)
+    stiffness = get(state, own, at.CRUSHING)
+    for corner in range(7):
+        stiffness = stiffness + get(state, beside(own, -_distance(table, row, corner)), at.CRUSHING)
+    return stiffness
+
+
+def _inverse_mass(state: Memory, table: Memory, row: int, item: int, substep: int) -> Symmetric:
+    """Of the supports and a bound on all other stiffness but the fibres', so no step overshoots."""
+    here = slot(table, row, item)
+    own = scratch(table, row, item)
+    diagonal = add(get3(state, here, at.SUPPORT), get3(state, own, at.CELL_STIFFNESS))
+    others = add(get3(state, here, at.SUPPORT + 3), get3(state, own, at.CELL_STIFFNESS + 3))
+    for corner in range(7):
+        cell = beside(own, -_distance(table, row, corner))
+        diagonal = add(diagonal, get3(state, cell, at.CELL_STIFFNESS))
+        others = add(others, get3(state, cell, at.CELL_STIFFNESS + 3))
+    taut = get(state, own, at.TAUTNESS) + get(state, beside(own, -table[row + at.LINES]), at.TAUTNESS)
+    matrix = get(state, here, at.MATRIX_BOUND) * _matrix_modulus(state, table, row, substep)
+    return invert(
+        add_diagonal((diagonal, others), matrix + taut + _distress(state, table, row, item) + LEAST_STIFFNESS)
+    )
+
+
+def find_residual(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+    here = slot(table, row, item)
+    put3(state, here, at.RESIDUAL, _residual(state, table, row, item, substep))
+    put(state, here, at.DISTRESS, _distress(state, table, row, item))
+
+
+def match_residual(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+    """The full approximation scheme: load a cage so that its net force is the finer level's.
+
+    So the cage does not move when the finer level is in equilibrium, whatever the cage's own would be.
+    """
+    here = slot(table, row, item)
+    inner = _inner_force(state, table, row, item, substep)
+    put3(state, here, at.LOAD, sub(get3(state, here, at.RESIDUAL), inner))
+    put(state, here, at.DISTRESS, _distress(state, table, row, item))
+
+
+def find_steps(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+    """How the vertex would move under its net force, and under a pull of either fibre segment."""
+    own = scratch(table, row, item)
+    inverse = _inverse_mass(state, table, row, item, substep)
+    put3(state, own, at.STEP, apply(inverse, _residual(state, table, row, item, substep)))
+    put3(state, own, at.GIVE_AHEAD, apply(inverse, get3(state, own, at.DIRECTION)))
+    earlier = get3(state, beside(own, -table[row + at.LINES]), at.DIRECTION)
+    put3(state, own, at.GIVE_BEHIND, apply(inverse, earlier))

@@ -1,0 +1,157 @@
+"""Fills in the constant fields of a tissue's lattice and of its cages (see `kernels.layout`)."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from rlmuscle.arrays import FloatArray, IntArray
+from rlmuscle.compute.primitives import LANES
+from rlmuscle.flesh import lattice
+from rlmuscle.flesh.kernels import layout as at
+from rlmuscle.flesh.tissue import DENSITY, Tissue
+
+SLIVER = 0.25  # share of its cell's mean volume below which a tet is no stiffer for being thin
+STRONGEST_SECTION = 1.8  # the most that one fibre segment may pull, over the mean of its line
+
+_EDGES = np.triu_indices(4, 1)
+
+
+@dataclass(frozen=True)
+class Level:
+    shape: lattice.Shape
+    fields: FloatArray  # (fields, slots), float32
+
+
+def padded(count: int) -> int:
+    return -(-count // LANES) * LANES
+
+
+def carriers(tissue: Tissue) -> IntArray:
+    """The segments that carry most of the tissue."""
+    return np.argsort(-tissue.weights.max((0, 1, 2)), kind="stable")[: at.CARRIERS]
+
+
+def carrier_weights(tissue: Tissue) -> FloatArray:
+    """(vertices, CARRIERS)"""
+    weights = tissue.weights[..., carriers(tissue)].reshape(-1, at.CARRIERS)
+    return weights / weights.sum(1, keepdims=True)
+
+
+def build_levels(tissue: Tissue, count: int) -> list[Level]:
+    """The tissue's own lattice, then `count - 1` ever coarser cages."""
+    points, fleshy = tissue.points, tissue.fleshy
+    levels = [_level(tissue, points, fleshy, at.FINE_FIELDS)]
+    _add_carriage(levels[0].fields, tissue)
+    while len(levels) < count:
+        finer = levels[-1]
+        twins, parents = lattice.coarsen(finer.shape)
+        slabs = twins[:, 0, 0] // lattice.strides(finer.shape)[0]
+        points = points.reshape(-1, 3)[twins]
+        fleshy = np.add.reduceat(fleshy, slabs[:-1]) / np.diff(slabs)
+        cage = _level(tissue, points, fleshy, at.CAGE_FIELDS)
+        _write(finer.fields, at.PARENT, parents)
+        _write(cage.fields, at.TWIN, twins.ravel())
+        _write(cage.fields, at.CHILD, _children(finer.shape))
+        levels.append(cage)
+    return levels
+
+
+def fibre_areas(points: FloatArray, mirrored: bool, volumes: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Length and cross-section (nu - 1, nv, nw) of each fibre segment, given the tets' volumes."""
+    shape = points.shape[:3]
+    length = np.linalg.norm(np.diff(points, axis=0), axis=-1)
+    ordered = np.sort(lattice.tets(shape, mirrored).reshape(-1, 4), axis=1)
+    start = np.where(ordered < ordered[:, :1] + lattice.strides(shape)[0], ordered, 0).max(1)
+    return length, np.bincount(start, volumes.ravel(), length.size).reshape(length.shape) / length
+
+
+def mean_areas(area: FloatArray, fleshy: FloatArray) -> FloatArray:
+    """(nv, nw): the cross-section of each line over its belly."""
+    return np.average(area, axis=0, weights=fleshy + 1e-6)
+
+
+def _write(fields: FloatArray, first: int, values: FloatArray | IntArray) -> None:
+    values = np.atleast_2d(values)
+    fields[first : first + len(values), : values.shape[1]] = values
+
+
+@cache
+def _children(shape: lattice.Shape) -> FloatArray:
+    """(2 * CHILDREN, cage vertices): prolongation transposed, as fine slots and then their weights."""
+    twins, parents = lattice.coarsen(shape)
+    pairs, times = np.unique(parents * parents.shape[1] + np.arange(parents.shape[1]), return_counts=True)
+    parent, child = np.divmod(pairs, parents.shape[1])
+    rank = np.arange(len(parent)) - np.searchsorted(parent, parent)
+    table = np.zeros((2, at.CHILDREN, twins.size))
+    table[:, rank, parent] = child, times / at.PARENTS
+    return table.reshape(-1, twins.size)
+
+
+def _level(tissue: Tissue, points: FloatArray, fleshy: FloatArray, field_count: int) -> Level:
+    shape, vertices = points.shape[:3], points.reshape(-1, 3)
+    fields = np.zeros((field_count, padded(len(vertices))), np.float32)
+    tets = lattice.tets(shape, tissue.mirrored)
+    cells, corners = tets[:, 0, 0], vertices[tets]
+    volumes = lattice.tet_volumes(corners)
+    floor = SLIVER * np.maximum(np.abs(volumes).mean(1), SLIVER * np.abs(volumes).mean())
+    solid = np.maximum(volumes, floor[:, None])
+    # A cage cuts the corners off a curved tissue, and makes up for the volume that it lacks.
+    fullness = tissue.volumes.sum() / solid.sum() if points is not tissue.points else 1.0
+
+    fields[at.CELL, cells] = fullness
+    fields[at.TET_VOLUME : at.TET_VOLUME + 6, cells] = volumes.T
+    fields[at.VOLUME, cells] = volumes.sum(1)
+    fields[at.VOLUME_FLOOR] = 1.0
+    fields[at.VOLUME_FLOOR, cells] = floor
+    fields[at.CORNER_MASS, cells] = DENSITY * fullness * solid.sum(1) / 8
+
+    springs = _edge_springs(corners, solid)
+    fields[at.CORNER_MATRIX, cells] = np.maximum(springs, 0).sum((1, 2)) / 2
+    _add_springs(fields, shape, tissue.mirrored, fullness * springs)
+
+    length, area = fibre_areas(points, tissue.mirrored, fullness * solid)
+    mean = mean_areas(area, fleshy)
+    fields[at.LENGTH] = 1.0
+    _write(fields, at.LENGTH, length.ravel())
+    _write(fields, at.AREA, area.ravel())
+    _write(fields, at.STRENGTH, np.broadcast_to(tissue.peak_stress * mean, area.shape).ravel())
+    _write(fields, at.CONTRACTILE, np.minimum(area / mean, STRONGEST_SECTION).ravel())
+    _write(fields, at.FLESHY, fleshy.repeat(mean.size))
+    _write(fields, at.POSITION, vertices.T)
+    return Level(shape, fields)
+
+
+def _edge_springs(corners: FloatArray, volumes: FloatArray) -> FloatArray:
+    """(cells, 6, 6): the springs along each tet's edges whose energy is V |F|² / 2."""
+    edges = corners[..., 1:, :] - corners[..., :1, :]
+    gradients = np.cross(edges[..., [1, 2, 0], :], edges[..., [2, 0, 1], :]) / 6
+    gradients = np.concatenate([-gradients.sum(-2, keepdims=True), gradients], -2)
+    return -(gradients[..., _EDGES[0], :] * gradients[..., _EDGES[1], :]).sum(-1) / volumes[..., None]
+
+
+def _add_springs(fields: FloatArray, shape: lattice.Shape, mirrored: bool, springs: FloatArray) -> None:
+    tets, slots = lattice.tets(shape, mirrored), fields.shape[1]
+    ends = np.sort(np.stack([tets[..., _EDGES[0]], tets[..., _EDGES[1]]]), axis=0)
+    distances = np.append(lattice.ring(mirrored) @ lattice.strides(shape), lattice.strides(shape).sum())
+    direction = ((ends[1, 0] - ends[0, 0])[..., None] == distances).argmax(-1)
+    for end, first in zip(ends, (at.EDGE_AHEAD, at.EDGE_BEHIND), strict=True):
+        summed = np.bincount((direction * slots + end).ravel(), springs.ravel(), 7 * slots)
+        _write(fields, first, summed.reshape(7, slots))
+    fields[at.MATRIX_BOUND] = 2 * np.maximum(fields[at.EDGE_AHEAD : at.EDGE_BEHIND + 7], 0).sum(0)
+
+
+def _add_carriage(fields: FloatArray, tissue: Tissue) -> None:
+    """What the finest level needs to follow the skeleton."""
+    vertices, lines = tissue.vertices, lattice.strides(tissue.shape)[0]
+    _write(fields, at.REST, vertices.T)
+    _write(fields, at.PREVIOUS, vertices.T)
+    _write(fields, at.WEIGHT, carrier_weights(tissue).T)
+    _write(fields, at.AXIS, tissue.axis.repeat(lines, 0).T)
+    _write(fields, at.ALONG, np.linspace(0, 1, tissue.shape[0]).repeat(lines))
+    _write(fields, at.MASS, np.bincount(tissue.tets.ravel(), np.abs(tissue.volumes).repeat(4)) * DENSITY / 4)
+    _write(fields, at.PIN, tissue.pins.ravel())
+    _write(fields, at.SURFACE_SLOT, lattice.surface(tissue.shape))
+    if tissue.bedded:
+        deep = lattice.quads(lattice.face(tissue.shape, tissue.mirrored, axis=2, far=False))
+        _write(fields, at.BED, -lattice.vertex_areas(vertices, deep).T)

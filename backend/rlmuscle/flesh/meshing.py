@@ -1,0 +1,96 @@
+"""Cuts muscles into lattices of tets."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rlmuscle import hill, spline
+from rlmuscle.arrays import FloatArray, IntArray
+from rlmuscle.body import Muscle
+from rlmuscle.flesh import lattice
+from rlmuscle.flesh.levels import fibre_areas, mean_areas
+from rlmuscle.flesh.tissue import Tissue
+from rlmuscle.results import MuscleSurface
+
+PEAK_STRESS = 3.0e5  # Pa
+FEWEST_CELLS = (4, 2, 1)
+ELONGATION = 1.3  # of cells along the fibres, where the shape changes least
+TENDON_RAMP = 0.1  # share of a muscle's length over which tendon turns to flesh
+SHORTEST_TENDON = 0.02  # m: even a fleshy attachment gives a little
+
+
+def cell_counts(muscles: Sequence[Muscle], tets: int) -> IntArray:
+    """(muscles, 3): cells of about one size everywhere, for at least `tets` tets in all."""
+    extents = np.array([_extents(muscle) for muscle in muscles]) / (ELONGATION, 1, 1)
+    fine, coarse = 1e-5, 1.0
+    for _ in range(40):
+        size = np.sqrt(fine * coarse)
+        enough = 6 * _counts(extents, size).prod(1, dtype=float).sum() >= tets
+        fine, coarse = (size, coarse) if enough else (fine, size)
+    return _counts(extents, fine)
+
+
+def _counts(extents: FloatArray, size: float) -> IntArray:
+    return np.maximum(np.rint(extents / size).astype(int), FEWEST_CELLS)
+
+
+def _extents(muscle: Muscle) -> list[float]:
+    points = spline.lattice(muscle.control, *(np.linspace(0, 1, count) for count in (9, 5, 3)))
+    return [np.linalg.norm(np.diff(points, axis=axis), axis=-1).sum(axis).mean() for axis in range(3)]
+
+
+def cord_lengths(muscle: Muscle) -> FloatArray:
+    """(2,), m: of the tendons beyond the volume, at the origin and at the insertion."""
+    cords = (muscle.origin.cord, muscle.insertion.cord)
+    return np.array([np.linalg.norm(np.diff(cord, axis=0), axis=1).sum() for cord in cords])
+
+
+def fleshiness(muscle: Muscle, u: FloatArray) -> FloatArray:
+    """1 in the belly, 0 in tendon."""
+    first, last = muscle.belly
+    from_origin = (u - first) / TENDON_RAMP + 0.5 if first > 0 else 1.0
+    from_insertion = (last - u) / TENDON_RAMP + 0.5 if last < 1 else 1.0
+    return np.clip(np.minimum(from_origin, from_insertion), 0, 1) * np.ones_like(u)
+
+
+def mesh_muscle(muscle: Muscle, cells: IntArray, tendon_slack: float) -> Tissue:
+    """The muscle as a tissue, attached at both ends by the tendon that its volume leaves out."""
+    mirrored = muscle.name.endswith(".R")  # the tets of the two sides then mirror each other
+    u, v, w = (np.linspace(0, 1, count + 1) for count in cells)
+    points, weights = (
+        spline.lattice(values, u, v[::-1] if mirrored else v, w)
+        for values in (muscle.control, muscle.weights)
+    )
+    fleshy = fleshiness(muscle, (u[1:] + u[:-1]) / 2)
+    volumes = lattice.tet_volumes(points.reshape(-1, 3)[lattice.tets(points.shape[:3], mirrored)])
+    length, area = fibre_areas(points, mirrored, np.abs(volumes))
+
+    cords = cord_lengths(muscle) + SHORTEST_TENDON
+    outside = tendon_slack - (1 - fleshy) @ length.mean((1, 2))
+    tendons = np.maximum(outside * cords / cords.sum(), SHORTEST_TENDON)
+    pins = np.zeros(points.shape[:3])
+    pins[[0, -1]] = PEAK_STRESS * mean_areas(area, fleshy) / (hill.TENDON_STRAIN * tendons[:, None, None])
+    return Tissue(points, weights, pins, fleshy, PEAK_STRESS, bedded=True, mirrored=mirrored)
+
+
+def muscle_surface(muscles: Sequence[Muscle], tissues: Sequence[Tissue]) -> MuscleSurface:
+    """The tissues' outer faces as one mesh, with its vertices in the order of the solver's output."""
+    vertices, quads, tendon, weights = [], [], [], []
+    first = 0
+    for muscle, tissue in zip(muscles, tissues, strict=True):
+        outer = lattice.surface(tissue.shape)
+        faces = np.vstack([lattice.quads(face) for face in lattice.faces(tissue.shape, tissue.mirrored)])
+        along = np.unravel_index(outer, tissue.shape)[0] / (tissue.shape[0] - 1)
+        vertices.append(tissue.vertices[outer])
+        quads.append(first + np.searchsorted(outer, faces))
+        tendon.append(1 - fleshiness(muscle, along))
+        weights.append(tissue.weights.reshape(len(tissue.vertices), -1)[outer])
+        first += len(outer)
+    return MuscleSurface(
+        names=tuple(muscle.name for muscle in muscles),
+        vertices=np.vstack(vertices),
+        quads=np.vstack(quads),
+        muscle=np.repeat(np.arange(len(muscles)), [len(part) for part in vertices]),
+        tendon=np.concatenate(tendon),
+        weights=np.vstack(weights),
+    )

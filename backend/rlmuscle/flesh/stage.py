@@ -1,0 +1,69 @@
+"""From activations to moving muscles and skin."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from rlmuscle.body import Body
+from rlmuscle.compute import Device
+from rlmuscle.flesh.cycle import Cycle
+from rlmuscle.flesh.driving import drive_muscles
+from rlmuscle.flesh.meshing import cell_counts, mesh_muscle, muscle_surface
+from rlmuscle.flesh.posing import Timeline
+from rlmuscle.flesh.skin import SkinBinding
+from rlmuscle.flesh.solver import Solver
+from rlmuscle.results import Activations, Chunk
+from rlmuscle.skeleton import Motion
+
+SUBSTEP_RATE = 240.0  # a second, whatever the frame rate
+PRE_ROLL = 0.5  # s in the first pose, for the tissue to settle
+CHUNK_FRAMES = 16
+
+
+class Deformation:
+    """The flesh of one body through one motion. Nothing is solved until `chunks` is read."""
+
+    def __init__(
+        self,
+        body: Body,
+        motion: Motion,
+        activations: Activations,
+        *,
+        tets: int,
+        device: Device,
+        cycle: Cycle | None = None,
+        gravity: float = 1.0,
+    ) -> None:
+        """`tets` is the least number to mesh with, and `gravity` is over the Earth's."""
+        cells = cell_counts(body.muscles, tets)
+        self.tissues = list(map(mesh_muscle, body.muscles, cells, activations.tendon_slack))
+        self.tets = int(6 * cells.prod(1).sum())
+        self.surface = muscle_surface(body.muscles, self.tissues)
+        self.substeps = max(1, round(SUBSTEP_RATE / motion.fps))
+        drive = drive_muscles(body, self.tissues, motion, activations)
+        self.timeline = Timeline(body.figure.skeleton, motion, drive, len(cells), self.substeps, gravity)
+        self._body, self._motion, self._device, self._cycle = body, motion, device, cycle or Cycle()
+
+    def settled_solver(self) -> Solver:
+        """A new solver, with the tissue come to rest in the first pose."""
+        solver = Solver(self.tissues, self._device.load, substeps=self.substeps, cycle=self._cycle)
+        for inputs in self.timeline.pre_roll(max(2, round(PRE_ROLL * self._motion.fps))):
+            solver.step(inputs)
+        return solver
+
+    def chunks(self) -> Iterator[Chunk]:
+        skin, solver = SkinBinding(self._body, self.surface), self.settled_solver()
+        for first in range(0, self._motion.frames, CHUNK_FRAMES):
+            origins = self.timeline.origins[first : first + CHUNK_FRAMES]
+            started = time.perf_counter()
+            frames = [solver.step(inputs) for inputs in self.timeline.inputs(first, len(origins))]
+            seconds = time.perf_counter() - started
+            yield Chunk(
+                first=first,
+                skin=np.stack([skin.follow(frame.shifts) for frame in frames]),
+                muscles=np.stack([frame.positions for frame in frames]) + origins[:, None].astype(np.float32),
+                volume_error_max=float(np.max([np.abs(frame.volumes - 1) for frame in frames])),
+                inverted_tets_max=int(max(frame.inverted.sum() for frame in frames)),
+                solve_seconds=seconds,
+            )

@@ -1,0 +1,71 @@
+"""What the solver is given: pieces of tissue, the contacts between them, and what drives them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rlmuscle.arrays import FloatArray, IntArray
+from rlmuscle.flesh import lattice
+
+DENSITY = 1060.0  # kg/m³
+
+
+@dataclass(frozen=True)
+class Tissue:
+    """One patch: a lattice of tets with its fibres, if any, along the first axis."""
+
+    points: FloatArray  # (nu, nv, nw, 3), m, at rest
+    weights: FloatArray  # (nu, nv, nw, segments), how the skeleton carries each vertex's guide
+    pins: FloatArray  # (nu, nv, nw), N/m, springs from the vertices to their guides
+    fleshy: FloatArray  # (nu - 1,), 1 in the belly and 0 in tendon
+    peak_stress: float = 0.0  # Pa, of the fibres
+    bedded: bool = False  # whether the face at w = 0 slides on its guide
+    mirrored: bool = False  # whether the axes are left-handed
+
+    @property
+    def shape(self) -> lattice.Shape:
+        return self.points.shape[:3]
+
+    @property
+    def vertices(self) -> FloatArray:
+        return self.points.reshape(-1, 3)
+
+    @property
+    def tets(self) -> IntArray:
+        return lattice.tets(self.shape, self.mirrored).reshape(-1, 4)
+
+    @cached_property
+    def volumes(self) -> FloatArray:
+        return lattice.tet_volumes(self.vertices[self.tets])
+
+    @cached_property
+    def axis(self) -> FloatArray:
+        """(nu, 3): the direction of the centre line."""
+        tangent = np.gradient(self.points.mean((1, 2)), axis=0)
+        return tangent / np.linalg.norm(tangent, axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Contacts:
+    """The vertices of one tissue that touch other tissues, each one face of one of them."""
+
+    vertices: IntArray  # (contacts,)
+    tissue: IntArray  # (contacts,)
+    face: IntArray  # (contacts,), index into `lattice.faces`
+    point: FloatArray  # (contacts, 2), on the face's grid, at rest
+    gap: FloatArray  # (contacts,), m, at which there is no force
+    push: FloatArray  # (contacts,), N/m, against coming closer
+    pull: FloatArray  # (contacts,), N/m, against parting
+
+
+@dataclass(frozen=True)
+class Drive:
+    """The state of each tissue over time. Each field is (times, tissues), or broadcasts to that."""
+
+    modulus: FloatArray | float  # Pa, of the matrix in shear
+    activation: FloatArray | float = 0.0  # times the force-velocity factor
+    mean_stretch: FloatArray | float = 1.0  # at which the matrix is free of stress
+    slide_origin: FloatArray | float = 0.0  # m, of the guide along the centre line
+    slide_insertion: FloatArray | float = 0.0
+    rest_fibre: FloatArray | float = 1.0  # fibre length at rest, over the optimal length

@@ -1,0 +1,105 @@
+"""The whole way from a rigged, animated character to moving flesh."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from rlmuscle.anatomy import fit_anatomy
+from rlmuscle.body import Body
+from rlmuscle.character import Animation, Character
+from rlmuscle.compute import Device, open_device
+from rlmuscle.control import find_activations
+from rlmuscle.flesh import Deformation
+from rlmuscle.flesh.specimens import check_device
+from rlmuscle.results import Activations, Chunk, MuscleSurface
+from rlmuscle.rig import Rig, map_rig, sample_motion
+from rlmuscle.settings import QUALITY_TETS, Settings
+
+Progress = Callable[[str, float], None]  # a stage's name, and the share of it that is done
+
+
+def simulate(
+    character: Character, animation: Animation, settings: Settings, progress: Progress = lambda *_: None
+) -> "Result":
+    """Fit the anatomy and find the activations. The flesh is solved as `Result.chunks` is read."""
+    stages = _Stages(progress)
+    with stages.run("rig"):
+        rig = map_rig(character)
+        motion = sample_motion(rig, animation)
+        device = open_device(settings.device, check_device)
+    with stages.run("anatomy"):
+        body = fit_anatomy(rig.figure)
+    with stages.run("control"):
+        activations = find_activations(body, motion, settings.emg_weight, partial(progress, "control"))
+    with stages.run("flesh"):
+        deformation = Deformation(
+            body, motion, activations, tets=QUALITY_TETS[settings.quality], device=device
+        )
+    return Result(rig, body, activations, deformation, device, stages)
+
+
+class _Stages:
+    """Announces each stage, and adds up its time."""
+
+    def __init__(self, progress: Progress) -> None:
+        self.seconds: dict[str, float] = {}
+        self._progress = progress
+
+    @contextmanager
+    def run(self, name: str, done: float = 0.0) -> Iterator[None]:
+        self._progress(name, done)
+        started = time.perf_counter()
+        yield
+        self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - started
+
+
+@dataclass
+class Result:
+    rig: Rig
+    body: Body
+    activations: Activations
+    deformation: Deformation
+    device: Device
+    _stages: _Stages
+    _solve_seconds: float = 0.0
+    _volume_error: float = 0.0
+    _inverted_tets: int = 0
+
+    @property
+    def surface(self) -> MuscleSurface:
+        return self.deformation.surface
+
+    def chunks(self) -> Iterator[Chunk]:
+        """Solve the flesh, some frames at a time."""
+        frames, done, chunks = len(self.activations.values), 0, self.deformation.chunks()
+        self._solve_seconds = 0.0
+        while done < frames:
+            with self._stages.run("flesh", done / frames):
+                chunk = next(chunks)
+            done += len(chunk.skin)
+            self._solve_seconds += chunk.solve_seconds
+            self._volume_error = max(self._volume_error, chunk.volume_error_max)
+            self._inverted_tets = max(self._inverted_tets, chunk.inverted_tets_max)
+            yield chunk
+
+    def report(self) -> dict[str, Any]:
+        """Sizes, times and errors. The flesh's figures cover the chunks that have been read."""
+        frames = len(self.activations.values)
+        return {
+            "muscles": len(self.body.muscles),
+            "tets": self.deformation.tets,
+            "substeps": self.deformation.substeps,
+            "frames": frames,
+            "device": self.device.kind,
+            "seconds": dict(self._stages.seconds),
+            "solve_ms_per_frame": 1000 * self._solve_seconds / frames,
+            "tracking_error_deg": self.activations.tracking_error_deg,
+            "reserve_share": self.activations.reserve_share,
+            "pelvis_residual": self.activations.pelvis_residual,
+            "volume_error_max": self._volume_error,
+            "inverted_tets_max": self._inverted_tets,
+            "warnings": [*self.device.warnings, *self.activations.warnings],
+        }
