@@ -68,10 +68,14 @@ class _Take:
     upright: FloatArray | None  # (3, 3), the orientation of the zero pose, if that is a standing human
     belt: FloatArray  # (3,), the velocity of the ground under a clip that walks on the spot
 
-    def attach(self, segment: str, wanted: FloatArray, weights: FloatArray | float = 1.0) -> FloatArray:
-        """The orientation that is fixed to a segment's bone and on average nearest to the wanted one."""
+    def at_zero(self, segment: str, wanted: FloatArray, weights: FloatArray | float = 1.0) -> FloatArray:
+        """(3, 3): the turn from a segment's bone that comes on average nearest to the wanted orientation."""
         local = inverse(self.rotations[segment]) @ wanted
-        return self.rotations[segment] @ nearest_rotation((np.reshape(weights, (-1, 1, 1)) * local).sum(0))
+        return nearest_rotation((np.reshape(weights, (-1, 1, 1)) * local).sum(axis=0))
+
+    def attach(self, segment: str, wanted: FloatArray, weights: FloatArray | float = 1.0) -> FloatArray:
+        """That orientation on each frame, fixed to the bone."""
+        return self.rotations[segment] @ self.at_zero(segment, wanted, weights)
 
     def attach_axis(self, segment: str, wanted: FloatArray) -> FloatArray:
         """Likewise for a direction, which counts by its length."""
@@ -161,21 +165,10 @@ def _find_take(clip: Clip) -> _Take:
     to_scene = _axes(joints, leg, upright)
     joints = {name: path @ to_scene.T / leg for name, path in joints.items()}
     spans = apply(inverse(rotation[0]), tree.ends[0] - tree.heads[0]) / leg
-    bones |= {f"hand.{side}": _palm(clip, spans, bones[f"hand.{side}"]) for side in SIDES}
     rotations = {name: to_scene @ rotation[:, bone] for name, bone in bones.items()}
     ends = [f"{name}.{side}" for name in ("hand", "foot") for side in SIDES]
     tips = {name: joints[name] + rotations[name] @ spans[bones[name]] for name in ends}
     return _Take(clip.fps, joints, tips, rotations, upright, _belt(joints, tips, clip.fps))
-
-
-def _palm(clip: Clip, spans: FloatArray, wrist: int) -> int:
-    """The bone that turns as the hand does: the next one, where the wrist's own can only twist."""
-    axis = unit(spans[wrist])
-    bend = angle_between(clip.rotation[:, wrist] @ axis, axis).max()
-    children = np.flatnonzero(clip.parents == wrist)
-    if bend > np.radians(2.0) or not 0 < len(children) <= 2:  # more children are fingers
-        return wrist
-    return int(children[dot(unit(spans[children]), axis).argmax()])
 
 
 def _belt(joints: Points, tips: Points, fps: float) -> FloatArray:
@@ -209,16 +202,17 @@ def _trunk(take: _Take) -> Points:
     """The trunk is neutral in a zero pose that stands, and otherwise where the body is straight."""
     joints = take.joints
     if take.upright is not None:
-        turns = {name: take.rotations[name] @ take.upright for name in ("pelvis", "lumbar", "thorax", "head")}
+        turns = {name: take.rotations[name] @ take.upright for name in ("pelvis", "thorax", "head")}
     else:
         spine = middle(joints, "upper_arm") - middle(joints, "thigh")
         straight = np.exp(-8.0 * angle_between(spine, middle(joints, "thigh") - middle(joints, "shin")))
         hips, shoulders = (frame(spine, leftward(joints, name)) for name in ("thigh", "upper_arm"))
-        wanted = {"pelvis": hips, "lumbar": hips, "thorax": shoulders, "head": shoulders}
+        wanted = {"pelvis": hips, "thorax": shoulders, "head": shoulders}
         turns = {name: take.attach(name, turn, straight) for name, turn in wanted.items()}
-    if "lumbar" not in joints:
-        turns["lumbar"] = blend(turns["pelvis"], turns["thorax"], 0.5)
-    return turns | {"neck": blend(turns["thorax"], turns["head"], 0.5)}
+    # Captures bend the bones between these in a zigzag, or not at all.
+    turns["lumbar"] = blend(turns["pelvis"], turns["thorax"], 0.5)
+    turns["neck"] = blend(turns["thorax"], turns["head"], 0.5)
+    return turns
 
 
 def _hinged(take: _Take, trunk: FloatArray, segments: tuple[str, ...], sign: float, side: str) -> Points:
@@ -240,10 +234,8 @@ def _arm(take: _Take, thorax: FloatArray, side: str) -> Points:
     if take.upright is None:
         at_ease = take.attach(hand, mid_prone(turns[forearm], side))
         turns[hand] = frame(take.joints[hand] - take.tips[hand], at_ease[..., 0])
-    else:  # in a standing zero pose the thumbs point forward
-        along = (inverse(take.rotations[forearm]) @ turns[forearm])[..., 2].mean(axis=0)
-        zero = frame(along, usual_hinge(take.upright, -along, side))
-        turns[hand] = take.rotations[hand] @ mid_prone(zero, side)
+    else:  # a standing zero pose has its hands at ease
+        turns[hand] = take.rotations[hand] @ mid_prone(take.at_zero(forearm, turns[forearm]), side)
     return turns
 
 
@@ -255,7 +247,7 @@ def _foot(take: _Take, shin: FloatArray, side: str) -> tuple[FloatArray, FloatAr
         pointing = frame(unit(ankle - ball), shin[..., 0]) @ about(X, np.pi / 2 - FLAT_FOOT)
         turn = take.attach(foot, pointing)
     else:  # square to the shin in the zero pose, even if that spreads the legs
-        square = nearest_rotation((inverse(take.rotations[f"shin.{side}"]) @ shin).sum(axis=0))
+        square = take.at_zero(f"shin.{side}", shin)
         up = unit(square[:, 2] - dot(square[:, 2], take.upright[:, 1]) * take.upright[:, 1])
         turn = take.rotations[foot] @ frame(up, take.upright[:, 0])
     sole = turn[..., 2]

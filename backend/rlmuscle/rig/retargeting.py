@@ -19,6 +19,7 @@ SWIMMING_HEIGHT = 0.3  # leg lengths, that a body with no floor in its clip keep
 FLOOR_SECONDS = 0.04  # the width of the filter on the height correction
 MAX_TOE_BEND = np.radians(65.0)
 
+ARMS = [INDEX[f"{name}.{side}"] for name in ("forearm", "hand") for side in SIDES]
 FEET = [INDEX[f"foot.{side}"] for side in SIDES]
 TOES = [INDEX[f"toes.{side}"] for side in SIDES]
 
@@ -101,8 +102,10 @@ def _floor_under(
         room = motion.position[..., 2].min() - SWIMMING_HEIGHT * leg_length(skeleton)
         return np.full(motion.frames, min(0.0, room))
     lowest = sole_heights(skeleton, footing, motion).min(axis=(1, 2))
-    others = np.delete(motion.position[..., 2], FEET + TOES, axis=1).min(axis=1)
-    lowest = np.minimum(lowest, others - FLESH * leg_length(skeleton))
+    joints = motion.position[..., 2] - FLESH * leg_length(skeleton)
+    joints[:, FEET + TOES] = np.inf
+    joints[np.flatnonzero(performance.contact)[:, None], ARMS] = np.inf  # long arms do not lift planted feet
+    lowest = np.minimum(lowest, joints.min(axis=1))
     frames = np.arange(motion.frames)
     floor = np.interp(frames, frames[performance.contact], lowest[performance.contact])
     width = FLOOR_SECONDS * motion.fps
