@@ -235,7 +235,9 @@ def _arm(take: _Take, thorax: FloatArray, side: str) -> Points:
         at_ease = take.attach(hand, mid_prone(turns[forearm], side))
         turns[hand] = frame(take.joints[hand] - take.tips[hand], at_ease[..., 0])
     else:  # a standing zero pose has its hands at ease
-        turns[hand] = take.rotations[hand] @ mid_prone(take.at_zero(forearm, turns[forearm]), side)
+        along = take.at_zero(forearm, turns[forearm])[:, 2]
+        hinge = take.at_zero(upper_arm, turns[upper_arm])[:, 0]  # the forearm's own bone may twist
+        turns[hand] = take.rotations[hand] @ mid_prone(frame(along, hinge), side)
     return turns
 
 
