@@ -1,3 +1,15 @@
 """RLMuscle for Blender: all that touches bpy. Importing the package does not load bpy."""
 
 PREFIX = "RLM_"  # starts the name of everything that a bake adds to a file
+
+
+def register() -> None:
+    from . import addon
+
+    addon.register()
+
+
+def unregister() -> None:
+    from . import addon
+
+    addon.unregister()

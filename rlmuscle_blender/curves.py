@@ -28,6 +28,11 @@ def action_curves(action: Action) -> list[FCurve]:
     return [curve for bag in bags for curve in bag.fcurves]
 
 
+def property_path(name: str) -> str:
+    """The data path of a custom property."""
+    return f'["{bpy.utils.escape_identifier(name)}"]'
+
+
 def set_points(curve: FCurve, x: FloatArray | IntArray, y: FloatArray) -> None:
     """Make a curve the straight lines through the given points."""
     points = curve.keyframe_points

@@ -7,7 +7,8 @@ from rlmuscle.errors import InputError
 
 from . import PREFIX
 
-FORMAT_PROPERTY = "rlm_format"  # on every object that a bake creates: the version of the bake's layout
+FORMAT = 1  # of what a bake stores in a file
+FORMAT_PROPERTY = "rlm_format"  # holds that version, on every object that a bake creates
 HIDDEN_PROPERTY = "rlm_hidden"  # on skin that the muscle view hides: its former `hide_render`
 
 # Ahead of the Armature, these keep the vertices and shape the skin that the muscles are fitted into.
@@ -31,10 +32,10 @@ _REPLACING = frozenset({"ARRAY", "MESH_CACHE", "MESH_SEQUENCE_CACHE", "MIRROR", 
 
 def armature_of(obj: Object | None) -> Object | None:
     """The object itself if it is an armature, or the armature that deforms it."""
+    if obj is not None and FORMAT_PROPERTY in obj:
+        return armature_of(obj.parent)
     if obj is None or obj.type == "ARMATURE":
         return obj
-    if FORMAT_PROPERTY in obj:
-        return armature_of(obj.parent)
     return next((m.object for m in obj.modifiers if m.type == "ARMATURE" and m.object), None)
 
 
@@ -64,6 +65,11 @@ def modifiers_ahead(obj: Object, armature: Object) -> list[Modifier]:
     """The enabled modifiers that run before the armature deforms the mesh."""
     first = next(index for index, modifier in enumerate(obj.modifiers) if _skins(modifier, armature))
     return [m for m in obj.modifiers[:first] if m.show_viewport or m.show_render]
+
+
+def baked_objects(armature: Object) -> list[Object]:
+    """The objects that a bake added for this armature."""
+    return [obj for obj in bpy.data.objects if FORMAT_PROPERTY in obj and armature_of(obj) == armature]
 
 
 def baked_keys(obj: Object) -> list[ShapeKey]:

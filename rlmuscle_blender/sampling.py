@@ -12,10 +12,9 @@ from rlmuscle.errors import InputError
 
 from . import temporary
 from .meshes import (
-    FORMAT_PROPERTY,
     RESHAPING,
-    armature_of,
     baked_keys,
+    baked_objects,
     check_bakeable,
     modifiers_ahead,
     skin_meshes,
@@ -126,9 +125,8 @@ def sample_animation(armature: Object, space: Space, frames: range) -> Animation
     transforms = np.empty((len(frames), len(bones), 4, 4))
     placements = np.empty((len(frames), 4, 4))
     meshes = skin_meshes(armature)
-    baked = [obj for obj in scene.objects if FORMAT_PROPERTY in obj and armature_of(obj) == armature]
     # Blender poses a hidden armature only for the sake of a mesh that it still evaluates.
-    idle = meshes + baked if armature.visible_get() else []
+    idle = meshes + baked_objects(armature) if armature.visible_get() else []
     with temporary.at_frame(scene, frames[0]):
         with temporary.disabled(idle):
             for index, frame in enumerate(frames):

@@ -7,13 +7,23 @@ QUALITY_TETS = {"draft": 40_000, "standard": 150_000, "high": 535_000}
 
 @dataclass(frozen=True)
 class Settings:
+    """A field's metadata has a label, help, and either `choices` (value: label) or a `range`."""
+
     quality: str = field(
         default="standard",
-        metadata={"label": "Quality", "help": "How finely the muscles are meshed", "choices": QUALITY_TETS},
+        metadata={
+            "label": "Quality",
+            "help": "How finely the muscles are meshed",
+            "choices": {name: name.title() for name in QUALITY_TETS},
+        },
     )
     device: str = field(
         default="auto",
-        metadata={"label": "Device", "help": "Where the flesh is solved", "choices": ("auto", "cpu", "cuda")},
+        metadata={
+            "label": "Device",
+            "help": "Where the flesh is solved",
+            "choices": {"auto": "Auto", "cpu": "CPU", "cuda": "CUDA"},
+        },
     )
     emg_weight: float = field(
         default=0.5,

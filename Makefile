@@ -1,0 +1,46 @@
+# Every target sets up what it needs. PYTHON may be any Python 3; it only finds or fetches the right one.
+PYTHON ?= python3
+BIN := .venv/bin
+NEXT := .venv-next/bin
+
+.PHONY: demo install test lint test-next extension
+
+demo: install
+	$(BIN)/rlmuscle demo
+
+install: .venv/installed
+
+test: lint
+	$(BIN)/python -m pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Blender 5.2, and the CUDA kernels, which need no card.
+test-next: install .venv-next/installed
+	RLMUSCLE_PYTHON=$(BIN)/python $(NEXT)/python -m pytest tests/blender tests/cuda
+
+extension: .venv/installed-dev
+	$(BIN)/python tools/build_extension.py
+
+$(BIN)/python:
+	$(PYTHON) tools/make_venv.py .venv 3.11 3.13
+
+$(NEXT)/python:
+	$(PYTHON) tools/make_venv.py .venv-next 3.13
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --editable ".[blender,pinned]"
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/python -m pip install --editable ".[blender,pinned,dev,benchmarks]"
+	touch $@
+
+.venv-next/installed: pyproject.toml tools/requirements-next.txt | $(NEXT)/python
+	$(NEXT)/python -m pip install --requirement tools/requirements-next.txt
+	$(NEXT)/python -m pip install --no-deps --editable .
+	touch $@

@@ -1,0 +1,48 @@
+"""The demo's character: the atlas's own skin, rigged and animated."""
+
+import bpy
+from bpy.types import Object
+
+from rlmuscle.anatomy import reference_figure
+from rlmuscle.demo_motion import demo_motion
+from rlmuscle.rig import animate, map_rig
+from rlmuscle.skeleton import PARENTS, SEGMENTS, Skeleton
+
+from .building import bind, new_mesh_object
+from .keying import key_animation
+from .loading import new_file
+from .materials import plain_material
+from .sampling import sample_character, scene_fps
+
+_CLAY = (0.56, 0.36, 0.27)
+
+
+def build_figure() -> Object:
+    """Start a new file with the figure in it, and return its armature."""
+    new_file()
+    figure = reference_figure()
+    armature = _build_armature(figure.skeleton)
+    body = new_mesh_object("Body", figure.vertices, figure.triangles, bpy.context.scene.collection)
+    body.data.materials.append(plain_material("Clay", _CLAY))
+    bind(body, armature, SEGMENTS, figure.weights)
+    bpy.context.view_layer.update()
+    sample = sample_character(armature)
+    rig = map_rig(sample.character)
+    animation = animate(sample.character, rig, demo_motion(rig.figure.skeleton, scene_fps()))
+    key_animation(armature, sample.space, animation, "Routine", first_frame=1)
+    return armature
+
+
+def _build_armature(skeleton: Skeleton) -> Object:
+    armature = bpy.data.objects.new("Figure", bpy.data.armatures.new("Figure"))
+    armature.data.display_type = "STICK"
+    bpy.context.scene.collection.objects.link(armature)
+    bpy.context.view_layer.objects.active = armature
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones = armature.data.edit_bones
+    for name, parent, joint, tip in zip(SEGMENTS, PARENTS, skeleton.joints, skeleton.tips, strict=True):
+        bone = bones.new(name)
+        bone.head, bone.tail = joint, tip
+        bone.parent = bones[SEGMENTS[parent]] if parent >= 0 else None
+    bpy.ops.object.mode_set(mode="OBJECT")
+    return armature

@@ -1,0 +1,97 @@
+"""The worker process, as its host sees it. It is polled, because Blender does not support threads."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from rlmuscle import wire
+from rlmuscle.errors import InputError
+
+_LOG = "log.txt"
+_WHERE = "Name the engine's Python in the add-on's preferences, or in RLMUSCLE_PYTHON"
+
+
+class EngineError(Exception):
+    """The worker could not start, or ended without a result. The message is for the user."""
+
+
+def default_python() -> Path:
+    """`RLMUSCLE_PYTHON`, else the running Python."""
+    return Path(os.environ.get("RLMUSCLE_PYTHON") or sys.executable)
+
+
+class Worker:
+    """One job in one process. `close` ends the process and removes its files, whatever has happened."""
+
+    def __init__(self, job: wire.Job, python: Path, scratch: str | None = None) -> None:
+        self.stage, self.fraction = wire.STAGES["start"][0], 0.0
+        self._python = python.expanduser().absolute()  # not resolved: the link is what selects a venv
+        self._refusal = self._unread = ""
+        with ExitStack() as stack:
+            self._folder = Path(
+                stack.enter_context(tempfile.TemporaryDirectory(prefix="rlmuscle-", dir=scratch))
+            )
+            wire.write(self._folder / wire.JOB, job)
+            (self._folder / wire.EVENTS).touch()
+            self._events = stack.enter_context((self._folder / wire.EVENTS).open(encoding="utf-8"))
+            self._process = stack.enter_context(self._start())
+            stack.callback(self._process.kill)
+            self.close = stack.pop_all().close
+
+    def poll(self) -> bool:
+        """Bring `stage` and `fraction` up to date, and say whether the result is ready."""
+        status = self._process.poll()
+        *lines, self._unread = (self._unread + self._events.read()).split("\n")
+        for event in map(json.loads, lines):
+            if "refusal" in event:
+                self._refusal = event["refusal"]
+            else:
+                self._advance(event["stage"], event["fraction"])
+        if self._refusal:
+            raise InputError(self._refusal)
+        if status is not None and (status or not (self._folder / wire.OUTCOME).exists()):
+            raise EngineError(self._explain(status))
+        return status == 0
+
+    def result(self) -> tuple[wire.Outcome, list[wire.Window]]:
+        outcome = wire.read(self._folder / wire.OUTCOME, wire.Outcome)
+        paths = (self._folder / wire.window_file(index) for index in range(outcome.windows))
+        return outcome, [wire.read(path, wire.Window) for path in paths]
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        with (self._folder / _LOG).open("wb") as log:
+            try:
+                return subprocess.Popen(
+                    [self._python, "-X", "utf8", "-m", "rlmuscle.worker", self._folder],
+                    cwd=self._folder,
+                    stdin=subprocess.PIPE,
+                    stdout=log,
+                    stderr=log,
+                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                )
+            except OSError as error:
+                raise EngineError(f"Cannot run {self._python}: {error.strerror}. {_WHERE}.") from error
+
+    def _advance(self, stage: str, fraction: float) -> None:
+        shares = [share for _, share in wire.STAGES.values()]
+        self.stage, share = wire.STAGES[stage]
+        self.fraction = sum(shares[: list(wire.STAGES).index(stage)]) + share * fraction
+
+    def _explain(self, status: int) -> str:
+        log = (self._folder / _LOG).read_text(encoding="utf-8", errors="replace")
+        last = log.strip().rpartition("\n")[2]
+        if "No module named" in last:
+            return f"The engine is not installed in {self._python} ({last}). {_WHERE}."
+        with tempfile.NamedTemporaryFile(
+            "w", encoding="utf-8", prefix="rlmuscle-", suffix=".log", delete=False
+        ) as kept:
+            kept.write(log)
+        cause = last if status > 0 and last else f"exit status {status}"
+        return (
+            f"The engine stopped before it finished ({cause}). If memory or disk space ran out, try a lower "
+            f"quality or fewer frames. Its log is {kept.name}."
+        )

@@ -1,0 +1,101 @@
+"""Materials that colour each muscle by its activation, with no script to run.
+
+Renders read the activation through an Attribute node. The Solid viewport ignores nodes, so drivers map the
+activation onto each material's viewport colour; a driver that averages one variable needs no Python.
+"""
+
+import bpy
+import numpy as np
+from bpy.types import Material, Node, NodeTree, Object
+
+from . import PREFIX
+from .curves import property_path, set_points
+
+RAMP = {  # activation: linear RGB
+    0.0: (0.20, 0.16, 0.26),
+    0.1: (0.42, 0.09, 0.14),
+    0.3: (0.80, 0.03, 0.02),
+    0.6: (1.00, 0.25, 0.02),
+    1.0: (1.00, 0.75, 0.10),
+}
+TENDON = (0.74, 0.70, 0.68)
+BONE = (0.78, 0.70, 0.55)
+TENDON_ATTRIBUTE = "tendon"
+_ROUGHNESS = 0.42
+
+
+def plain_material(name: str, colour: tuple[float, float, float]) -> Material:
+    material = bpy.data.materials.new(name)
+    material.diffuse_color, material.roughness = (*colour, 1.0), _ROUGHNESS
+    if material.node_tree is None:
+        material.use_nodes = True
+    surface = _surface(material)
+    surface.inputs["Base Color"].default_value = material.diffuse_color
+    surface.inputs["Roughness"].default_value = _ROUGHNESS
+    return material
+
+
+def muscle_materials(obj: Object, names: tuple[str, ...]) -> list[Material]:
+    """One material for each activation property of `obj`, and last the one for tendons."""
+    colours = _colour_group()
+    materials = []
+    for name in names:
+        material = plain_material(PREFIX + name, RAMP[0.0])
+        activation = material.node_tree.nodes.new("ShaderNodeAttribute")
+        activation.attribute_type, activation.attribute_name = "OBJECT", property_path(name)
+        activation.location = (-600, 300)
+        material.node_tree.links.new(activation.outputs["Fac"], _colour_with(material, colours).inputs[0])
+        _drive_viewport_colour(material, obj, name)
+        materials.append(material)
+    return [*materials, plain_material(f"{PREFIX}Tendon", TENDON)]
+
+
+def _surface(material: Material) -> Node:
+    return next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
+
+
+def _colour_with(material: Material, colours: NodeTree) -> Node:
+    group = material.node_tree.nodes.new("ShaderNodeGroup")
+    group.node_tree, group.location = colours, (-400, 300)
+    material.node_tree.links.new(group.outputs[0], _surface(material).inputs["Base Color"])
+    return group
+
+
+def _colour_group() -> NodeTree:
+    """From activation to colour, fading into tendon. All muscles share it, so one edit restyles them."""
+    tree = bpy.data.node_groups.new(f"{PREFIX}Activation Colour", "ShaderNodeTree")
+    tree.interface.new_socket("Activation", in_out="INPUT", socket_type="NodeSocketFloat")
+    tree.interface.new_socket("Colour", in_out="OUTPUT", socket_type="NodeSocketColor")
+    kinds = (
+        "NodeGroupInput",
+        "ShaderNodeValToRGB",
+        "ShaderNodeAttribute",
+        "ShaderNodeMixRGB",
+        "NodeGroupOutput",
+    )
+    source, ramp, tendon, mix, sink = nodes = [tree.nodes.new(kind) for kind in kinds]
+    for column, node in enumerate(nodes):
+        node.location.x = 300 * column
+    for position in list(RAMP)[1:-1]:
+        ramp.color_ramp.elements.new(position)
+    for stop, colour in zip(ramp.color_ramp.elements, RAMP.values(), strict=True):
+        stop.color = (*colour, 1.0)
+    tendon.attribute_name, tendon.location.y = TENDON_ATTRIBUTE, 250
+    mix.inputs[2].default_value = (*TENDON, 1.0)
+    tree.links.new(source.outputs[0], ramp.inputs[0])
+    tree.links.new(tendon.outputs["Fac"], mix.inputs[0])
+    tree.links.new(ramp.outputs[0], mix.inputs[1])
+    tree.links.new(mix.outputs[0], sink.inputs[0])
+    return tree
+
+
+def _drive_viewport_colour(material: Material, obj: Object, name: str) -> None:
+    for channel, levels in enumerate(np.array(list(RAMP.values())).T):
+        curve = material.driver_add("diffuse_color", channel)
+        for modifier in list(curve.modifiers):
+            curve.modifiers.remove(modifier)
+        curve.extrapolation = "CONSTANT"
+        set_points(curve, np.array(list(RAMP)), levels)
+        curve.driver.type = "AVERAGE"
+        target = curve.driver.variables.new().targets[0]
+        target.id, target.data_path = obj, property_path(name)

@@ -1,0 +1,71 @@
+"""A small studio around a baked character, and its pictures. Cycles needs no display."""
+
+from pathlib import Path
+
+import bpy
+import numpy as np
+from bpy.types import ID, Object
+from mathutils import Vector
+
+from rlmuscle.arrays import FloatArray
+
+from .meshes import skin_meshes
+from .space import read_vectors, transform, world_matrix
+from .view import show_muscles
+
+PICTURES = {"skin": False, "muscles": True}  # name: whether it shows the muscles
+_SIZE = (720, 900)
+_SAMPLES = 16
+_VIEW_FROM = Vector((0.62, -1.0, 0.14))
+_LENS = 85.0  # mm, over the sensor's 36 along the picture's height
+_LIGHTS = (  # offset from the character (m), power (W), size (m), colour
+    ((-2.0, -2.4, 2.2), 190.0, 1.2, (1.0, 0.95, 0.88)),
+    ((3.0, -1.0, 0.3), 35.0, 3.0, (0.85, 0.92, 1.0)),
+    ((1.4, 2.8, 1.4), 260.0, 1.2, (0.8, 0.9, 1.0)),
+    ((-3.0, 1.0, 0.6), 110.0, 1.2, (1.0, 0.9, 0.8)),
+)
+_BACKDROP = (0.022, 0.025, 0.033, 1.0)
+
+
+def build_studio(armature: Object) -> None:
+    """Add a camera and lights that suit the character's pose on the current frame."""
+    scene = bpy.context.scene
+    points = np.concatenate([_posed_vertices(obj) for obj in skin_meshes(armature)])
+    low, high = points.min(axis=0), points.max(axis=0)
+    centre = Vector((low + high) / 2)
+    height = max(high[2] - low[2], np.hypot(*(high - low)[:2]) * _SIZE[1] / _SIZE[0])
+    camera = bpy.data.cameras.new("Camera")
+    camera.lens = _LENS
+    scene.camera = _aim(camera, _VIEW_FROM.normalized() * 1.14 * height * _LENS / camera.sensor_width, centre)
+    for offset, power, size, colour in _LIGHTS:
+        light = bpy.data.lights.new("Light", "AREA")
+        light.energy, light.size, light.color = power, size, colour
+        _aim(light, Vector(offset), centre)
+    scene.world = bpy.data.worlds.new("World")
+    if scene.world.node_tree is None:
+        scene.world.use_nodes = True
+    background = next(node for node in scene.world.node_tree.nodes if node.type == "BACKGROUND")
+    background.inputs["Color"].default_value = _BACKDROP
+    scene.view_settings.view_transform = "Khronos PBR Neutral"
+    scene.render.engine, scene.cycles.samples, scene.cycles.max_bounces = "CYCLES", _SAMPLES, 3
+    scene.render.resolution_x, scene.render.resolution_y = _SIZE
+
+
+def render_pictures(armature: Object, paths: list[Path]) -> None:
+    """Render the current frame once for each of `PICTURES`. The last one's view stays."""
+    for path, muscles in zip(paths, PICTURES.values(), strict=True):
+        show_muscles(armature, muscles)
+        bpy.ops.render.render()
+        bpy.data.images["Render Result"].save_render(str(path))
+
+
+def _posed_vertices(obj: Object) -> FloatArray:
+    mesh = obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    return transform(world_matrix(obj), read_vectors(mesh.vertices, "co"))
+
+
+def _aim(data: ID, offset: Vector, target: Vector) -> Object:
+    obj = bpy.data.objects.new(data.name, data)
+    obj.location, obj.rotation_euler = target + offset, offset.to_track_quat("Z", "Y").to_euler()
+    bpy.context.scene.collection.objects.link(obj)
+    return obj

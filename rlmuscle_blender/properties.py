@@ -1,0 +1,62 @@
+"""`Object.rlmuscle`: a character's settings, generated from the engine's `Settings`."""
+
+from dataclasses import Field, fields
+from typing import Any
+
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
+from bpy.types import Object, PropertyGroup
+
+from rlmuscle.settings import Settings
+
+from . import view
+from .sampling import whole_range
+
+
+def _property(setting: Field[Any]) -> object:
+    about = setting.metadata
+    common = {"name": about["label"], "description": about["help"], "default": setting.default}
+    if "choices" in about:
+        items = [(choice, label, "") for choice, label in about["choices"].items()]
+        return EnumProperty(items=items, options=set(), **common)
+    low, high = about["range"]
+    return FloatProperty(min=low, max=high, subtype="FACTOR", options=set(), **common)
+
+
+class CharacterSettings(PropertyGroup):
+    __annotations__ = {
+        **{setting.name: _property(setting) for setting in fields(Settings)},
+        "use_frame_range": BoolProperty(
+            name="Frame Range",
+            description="Simulate these frames, not the whole of the armature's animation",
+            options=set(),
+        ),
+        "frame_start": IntProperty(name="Start", description="First frame", default=1, options=set()),
+        "frame_end": IntProperty(name="End", description="Last frame", default=250, options=set()),
+        "view": EnumProperty(
+            name="View",
+            description="What the viewport and renders show",
+            items=[
+                ("SKIN", "Skin", "The character's own meshes"),
+                ("MUSCLES", "Muscles", "Muscles coloured by activation, and bones"),
+            ],
+            get=lambda self: int(view.shows_muscles(self.id_data)),
+            set=lambda self, value: view.show_muscles(self.id_data, bool(value)),
+            options=set(),
+        ),
+    }
+
+
+def engine_settings(armature: Object) -> Settings:
+    return Settings(
+        **{setting.name: getattr(armature.rlmuscle, setting.name) for setting in fields(Settings)}
+    )
+
+
+def chosen_frames(armature: Object) -> range:
+    stored = armature.rlmuscle
+    return (
+        range(stored.frame_start, stored.frame_end + 1) if stored.use_frame_range else whole_range(armature)
+    )
+
+
+CLASSES = (CharacterSettings,)
