@@ -8,6 +8,7 @@ from typing import Any
 
 import igl
 import numpy as np
+from numpy.typing import NDArray
 
 from rlmuscle.anatomy.mirror import left_muscle
 from rlmuscle.arrays import FloatArray, IntArray
@@ -51,6 +52,13 @@ class Atlas:
             ]
         return np.concatenate(points), np.concatenate(weights)
 
+    def point_kinds(self) -> NDArray[np.str_]:
+        """Whether each of `points()` belongs to skin, bone, muscle or cord."""
+        counts = [len(self.skin.vertices), len(self.bones.vertices)]
+        for muscle in self.muscles:
+            counts += [muscle.control.size // 3, len(muscle.origin.cord) + len(muscle.insertion.cord)]
+        return np.repeat(["skin", "bone", *["muscle", "cord"] * len(self.muscles)], counts)
+
     def with_points(self, points: FloatArray) -> "Atlas":
         """The same atlas with new values for `points()`. Cords stay rooted in their end faces."""
         taken = 0
@@ -65,11 +73,19 @@ class Atlas:
         for muscle in self.muscles:
             control = take(muscle.control)
             origin, insertion = (
-                Attachment(end.segment, np.vstack([face_centre(face), take(end.cord)[1:]]))
-                for end, face in ((muscle.origin, control[0]), (muscle.insertion, control[-1]))
+                replace(end, cord=take(end.cord)) for end in (muscle.origin, muscle.insertion)
             )
-            muscles.append(replace(muscle, control=control, origin=origin, insertion=insertion))
+            muscles.append(rooted(replace(muscle, control=control, origin=origin, insertion=insertion)))
         return Atlas(self.skeleton, tuple(muscles), bones, skin)
+
+
+def rooted(muscle: Muscle) -> Muscle:
+    """The muscle with each cord starting at the middle of its end face."""
+    origin, insertion = (
+        replace(end, cord=np.vstack([face_centre(face), end.cord[1:]]))
+        for end, face in ((muscle.origin, muscle.control[0]), (muscle.insertion, muscle.control[-1]))
+    )
+    return replace(muscle, origin=origin, insertion=insertion)
 
 
 @cache

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from rlmuscle.anatomy.atlas import Atlas
-from rlmuscle.anatomy.posing import repose, shortest_turn
+from rlmuscle.anatomy.atlas import Atlas, load_atlas
+from rlmuscle.anatomy.pose import pose_atlas
+from rlmuscle.anatomy.skinning import shortest_turn
 from rlmuscle.anatomy.warp import spline_warp
 from rlmuscle.arrays import FloatArray
 from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS, SIDES, Skeleton
@@ -18,7 +19,11 @@ def pair(name: str) -> list[int]:
     return [INDEX[f"{name}.{side}"] for side in SIDES]
 
 
-def stature(skeleton: Skeleton) -> float:
+def size_against_atlas(skeleton: Skeleton) -> float:
+    return _stature(skeleton) / _stature(load_atlas().skeleton)
+
+
+def _stature(skeleton: Skeleton) -> float:
     """The length (m) from ankles to shoulders with straight legs, which sets a body's scale."""
     legs = pair("thigh") + pair("shin")
     trunk = skeleton.joints[pair("upper_arm")].mean(0) - skeleton.joints[pair("thigh")].mean(0)
@@ -39,11 +44,10 @@ def fit_proportions(atlas: Atlas, skeleton: Skeleton) -> Atlas:
     tips = joints + np.einsum("si,sij->sj", skeleton.tips - skeleton.joints, rotation)
     unposed = Skeleton(joints, tips, atlas.skeleton.orientation)
 
-    scale = stature(skeleton) / stature(atlas.skeleton)
+    scale = size_against_atlas(skeleton)
     warp = spline_warp(_landmarks(atlas.skeleton, 1.0), _landmarks(unposed, scale), slack=0.01)
-    points, weights = atlas.points()
-    placed = repose(warp(points), weights, unposed, rotation) + skeleton.joints[0]
-    return replace(atlas.with_points(placed), skeleton=skeleton)
+    posed = pose_atlas(replace(atlas.with_points(warp(atlas.points()[0])), skeleton=unposed), rotation)
+    return replace(posed.with_points(posed.points()[0] + skeleton.joints[0]), skeleton=skeleton)
 
 
 def _lengths(skeleton: Skeleton) -> FloatArray:

@@ -5,8 +5,9 @@ from itertools import permutations, product
 
 import numpy as np
 
-from rlmuscle.anatomy.posing import unit
+from rlmuscle.anatomy.skinning import unit
 from rlmuscle.arrays import FloatArray, IntArray
+from rlmuscle.body import Muscle
 from rlmuscle.spline import lattice
 
 Cells = tuple[int, int, int]
@@ -46,6 +47,25 @@ def squareness(edges: FloatArray) -> FloatArray:
 def tet_squareness(control: FloatArray, cells: Cells) -> FloatArray:
     ends = lattice_points(control, cells)[tet_edges(cells)]
     return squareness(ends[:, :, 1] - ends[:, :, 0])
+
+
+def least_squareness(control: FloatArray) -> float:
+    """The worst scaled Jacobian of a volume itself, and of the tets of its coarsest lattices."""
+    fine = squareness(jacobians(control, (3 * control.shape[0], 2 * control.shape[1] + 1, 3)))
+    return min(fine.min(), *(tet_squareness(control, cells).min() for cells in ((4, 2, 1), (8, 3, 1))))
+
+
+def muscle_surfaces(muscles: tuple[Muscle, ...]) -> FloatArray:
+    """Points (n, 3) on the deep and outer faces of all muscles, closer together than their control points."""
+    return np.vstack(
+        [_face_samples(muscle.control.shape[:3]) @ muscle.control.reshape(-1, 3) for muscle in muscles]
+    )
+
+
+@cache
+def _face_samples(shape: Cells) -> FloatArray:
+    identity = np.eye(np.prod(shape)).reshape(*shape, -1)
+    return lattice_points(identity, (2 * shape[0] - 4, shape[1] + 1, 1))
 
 
 def jacobians(control: FloatArray, counts: Cells) -> FloatArray:

@@ -1,0 +1,121 @@
+"""The second step of a fit: the anatomy grows or shrinks to lie just under the character's skin, or its fat."""
+
+from dataclasses import dataclass
+
+import igl
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
+from scipy.spatial import KDTree
+
+from rlmuscle.anatomy.atlas import Atlas, Cage, load_atlas
+from rlmuscle.anatomy.envelope import Envelope
+from rlmuscle.anatomy.proportions import pair, size_against_atlas
+from rlmuscle.anatomy.quality import muscle_surfaces
+from rlmuscle.anatomy.skinning import nearest_on_bone, smoothstep, unit
+from rlmuscle.anatomy.warp import spline_warp
+from rlmuscle.arrays import FloatArray
+from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS
+
+# Lengths are metres on a body of the atlas's size.
+_SKIN = 0.003  # skin and fascia over a lean muscle
+_DEEPEST_COVER = 0.012  # the most of the atlas's own fat that is taken away
+_LEAN_GROWTH, _HEAVY_GROWTH = 0.03, 0.012  # how far flesh grows beyond the atlas's before the rest is fat
+_HEAVY_FAT = 0.012  # the least fat anywhere on a heavy body
+_LEAN_BULK, _HEAVY_BULK = 1.15, 1.6  # a body's volume over the atlas's, on the same skeleton
+_PATCH = 0.05  # the skin is fitted in patches of this size
+_STEPS = 3
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Rays from the skeleton out through each vertex of the atlas's skin."""
+
+    directions: FloatArray  # (vertices, 3)
+    excess: FloatArray  # (vertices,), m from the atlas's skin to the character's; filled in where unknown
+    volume: float  # m3 within the character's skin
+    bulk: float  # that over the volume of the atlas's skin
+
+
+def probe_skin(atlas: Atlas, envelope: Envelope) -> Probe:
+    skin = atlas.skin
+    origins = _ray_origins(atlas)
+    radius, directions = np.linalg.norm(skin.vertices - origins, axis=1), unit(skin.vertices - origins)
+    distance, hit_weights = envelope.first_hits(origins, directions)
+
+    near = np.eye(len(SEGMENTS))
+    near[range(1, len(SEGMENTS)), PARENTS[1:]] = near[PARENTS[1:], range(1, len(SEGMENTS))] = 1
+    near[INDEX["pelvis"], INDEX["thorax"]] = near[INDEX["thorax"], INDEX["pelvis"]] = 1
+    facing = (directions * igl.per_vertex_normals(skin.vertices, skin.triangles)).sum(1)
+    forward = -atlas.skeleton.orientation[INDEX["head"], :, 1]
+    face = (skin.weights[:, INDEX["head"]] > 0.5) & (directions @ forward > 0.3)  # rays end in the mouth
+    digits = skin.weights[:, pair("hand") + pair("toes")].sum(1) > 0.7  # their poses are unknown
+    known = (((skin.weights @ near) * hit_weights).sum(1) > 0.4) & (facing > 0.3) & ~face & ~digits
+    known &= (distance > 0.25 * radius) & (distance < 3.5 * radius)
+
+    excess = _smoothed(skin, np.where(known, distance - radius, 0), known + 0.05 * digits + 1e-4, 0.05)
+    excess = np.maximum(excess, -0.7 * radius)
+    own, theirs = (_volume(skin, skin.vertices + reach * directions) for reach in (0, excess[:, None]))
+    return Probe(directions, excess, theirs, theirs / own)
+
+
+def fit_girth(atlas: Atlas, probe: Probe) -> Atlas:
+    """Moves muscles and bones by a flow of a few smooth steps, each too short to fold."""
+    size, skin = size_against_atlas(atlas.skeleton), atlas.skin
+    heavy = smoothstep(np.array(probe.bulk), _LEAN_BULK, _HEAVY_BULK)
+    growth = size * (_LEAN_GROWTH + heavy * (_HEAVY_GROWTH - _LEAN_GROWTH))
+    reach = probe.excess - heavy * _HEAVY_FAT * size
+    reach = np.where(reach > 0, growth * np.tanh(reach / growth), reach)
+    for _ in range(3):  # breasts, pockets and folds of cloth stand out from their surroundings
+        reach = np.minimum(reach, _smoothed(skin, reach, np.ones(len(reach)), 6.0) + 0.003 * size)
+
+    flesh = np.vstack([muscle_surfaces(atlas.muscles), atlas.bones.subdivided()[0]])
+    cover = np.minimum(KDTree(flesh).query(skin.vertices)[0], _DEEPEST_COVER * size)
+    reach += (cover - (_SKIN + 0.002) * size) * (1 - skin.weights[:, _extremities()].sum(1))
+
+    patches = _patches()
+    landmarks, step = patches @ skin.vertices, patches @ (reach[:, None] * probe.directions) / _STEPS
+    points = atlas.points()[0]
+    for _ in range(_STEPS):
+        warp = spline_warp(landmarks, landmarks + step, slack=0.03 * size)
+        points, landmarks = warp(points), warp(landmarks)
+    return atlas.with_points(points)
+
+
+def _extremities() -> list[int]:
+    return [INDEX["head"], *pair("hand"), *pair("foot"), *pair("toes")]
+
+
+def _ray_origins(atlas: Atlas) -> FloatArray:
+    """For each skin vertex, the nearest point on the axes of its segments. The trunk's runs up its middle."""
+    joints, tips = atlas.skeleton.joints.copy(), atlas.skeleton.tips.copy()
+    hips, shoulders = joints[0].copy(), joints[pair("upper_arm")].mean(0)
+    trunk = [INDEX[name] for name in ("pelvis", "lumbar", "thorax")]
+    joints[trunk], tips[trunk] = hips, shoulders
+    joints[[INDEX["neck"], *pair("clavicle")]] = shoulders
+    tips[INDEX["head"]] = (joints[INDEX["head"]] + tips[INDEX["head"]]) / 2
+    nearest = [nearest_on_bone(atlas.skin.vertices, *bone) for bone in zip(joints, tips, strict=True)]
+    return np.einsum("vs,svi->vi", atlas.skin.weights, nearest)
+
+
+def _smoothed(skin: Cage, values: FloatArray, trust: FloatArray, stiffness: float) -> FloatArray:
+    """Values that stay near the trusted ones and vary little from one vertex to the next."""
+    edges = igl.adjacency_matrix(skin.triangles).astype(float)
+    laplacian = sparse.diags(np.ravel(edges.sum(1))) - edges
+    return spsolve((sparse.diags(trust) + stiffness * laplacian).tocsc(), trust * values)
+
+
+def _volume(skin: Cage, vertices: FloatArray) -> float:
+    fine, triangles, _ = Cage(vertices - vertices.mean(0), skin.triangles, skin.weights).subdivided()
+    return float(np.linalg.det(fine[triangles]).sum() / 6)
+
+
+def _patches() -> sparse.csr_array:
+    """Averages (patches, vertices) over pieces of the atlas's skin, the same on both sides."""
+    skin = load_atlas().skin
+    x, y, z = skin.vertices.T
+    cells = np.column_stack([np.sign(x) * np.ceil(np.abs(x) / _PATCH - 0.3), y // _PATCH, z // _PATCH])
+    inner_leg = (z < 0.8) & (np.abs(x) < _PATCH)  # the two thighs are close, but go their own ways
+    cells[inner_leg, 0] = np.sign(x[inner_leg])
+    _, patch, counts = np.unique(cells.astype(int), axis=0, return_inverse=True, return_counts=True)
+    return sparse.csr_array((1 / counts[patch.ravel()], (patch.ravel(), np.arange(len(x)))))
