@@ -1,6 +1,7 @@
 """RLMuscle for Blender: all that touches bpy. Importing the package does not load bpy."""
 
 PREFIX = "RLM_"  # starts the name of everything that a bake adds to a file
+LAST_FRAME = 1_048_574  # of Blender's timeline, in either direction
 
 
 def register() -> None:

@@ -13,6 +13,7 @@ from typing import NoReturn
 from rlmuscle.errors import InputError
 from rlmuscle.settings import Settings
 
+from . import LAST_FRAME
 from .engine import EngineError
 
 REFUSED, FAILED, INTERRUPTED = 2, 1, 130
@@ -26,9 +27,12 @@ class _Parser(argparse.ArgumentParser):
 def _frames(text: str) -> range:
     first, _, last = text.partition(":")
     try:
-        return range(int(first), int(last) + 1)
+        frames = range(int(first), int(last) + 1)
     except ValueError:
         raise argparse.ArgumentTypeError(f"'{text}' is not FIRST:LAST, as in 1:120") from None
+    if max(abs(int(first)), abs(int(last))) > LAST_FRAME:
+        raise argparse.ArgumentTypeError(f"Blender's frames end at {LAST_FRAME}")
+    return frames
 
 
 def _number_within(low: float, high: float) -> Callable[[str], float]:
@@ -85,6 +89,7 @@ def _parser() -> argparse.ArgumentParser:
         "-o", "--output", type=Path, default=Path("out"), metavar="FOLDER", help="(default: out)"
     )
     _add_settings(demo)
+    demo.add_argument("--picture-height", type=int, default=900, metavar="PIXELS", help="(default: 900)")
 
     commands.add_parser("doctor", help="Check the installation")
     return parser

@@ -62,7 +62,7 @@ def demo(options: Namespace) -> None:
         with quiet():
             busiest = int(outcome.activations.sum(axis=1).argmax())
             bpy.context.scene.frame_set(chosen_frames(armature)[busiest])
-            build_studio(armature)
+            build_studio(armature, options.picture_height)
             render_pictures(armature, [drafts[path] for path in pictures])
         _save(drafts[blend])
     _summarise(outcome, [blend, *pictures])

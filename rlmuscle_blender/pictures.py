@@ -14,7 +14,7 @@ from .space import read_vectors, transform, world_matrix
 from .view import show_muscles
 
 PICTURES = {"skin": False, "muscles": True}  # name: whether it shows the muscles
-_SIZE = (720, 900)
+_ASPECT = 0.8  # width over height
 _SAMPLES = 16
 _VIEW_FROM = Vector((0.62, -1.0, 0.14))
 _LENS = 85.0  # mm, over the sensor's 36 along the picture's height
@@ -27,13 +27,13 @@ _LIGHTS = (  # offset from the character (m), power (W), size (m), colour
 _BACKDROP = (0.022, 0.025, 0.033, 1.0)
 
 
-def build_studio(armature: Object) -> None:
-    """Add a camera and lights that suit the character's pose on the current frame."""
+def build_studio(armature: Object, pixels: int) -> None:
+    """Add a camera and lights that suit the character's current pose, for pictures `pixels` high."""
     scene = bpy.context.scene
     points = np.concatenate([_posed_vertices(obj) for obj in skin_meshes(armature)])
     low, high = points.min(axis=0), points.max(axis=0)
     centre = Vector((low + high) / 2)
-    height = max(high[2] - low[2], np.hypot(*(high - low)[:2]) * _SIZE[1] / _SIZE[0])
+    height = max(high[2] - low[2], np.hypot(*(high - low)[:2]) / _ASPECT)
     camera = bpy.data.cameras.new("Camera")
     camera.lens = _LENS
     scene.camera = _aim(camera, _VIEW_FROM.normalized() * 1.14 * height * _LENS / camera.sensor_width, centre)
@@ -48,7 +48,7 @@ def build_studio(armature: Object) -> None:
     background.inputs["Color"].default_value = _BACKDROP
     scene.view_settings.view_transform = "Khronos PBR Neutral"
     scene.render.engine, scene.cycles.samples, scene.cycles.max_bounces = "CYCLES", _SAMPLES, 3
-    scene.render.resolution_x, scene.render.resolution_y = _SIZE
+    scene.render.resolution_x, scene.render.resolution_y = round(_ASPECT * pixels), pixels
 
 
 def render_pictures(armature: Object, paths: list[Path]) -> None:

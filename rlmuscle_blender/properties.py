@@ -8,7 +8,7 @@ from bpy.types import Object, PropertyGroup
 
 from rlmuscle.settings import Settings
 
-from . import view
+from . import LAST_FRAME, view
 from .sampling import whole_range
 
 
@@ -22,6 +22,12 @@ def _property(setting: Field[Any]) -> object:
     return FloatProperty(min=low, max=high, subtype="FACTOR", options=set(), **common)
 
 
+def _frame(name: str, description: str, default: int) -> object:
+    return IntProperty(
+        name=name, description=description, default=default, min=-LAST_FRAME, max=LAST_FRAME, options=set()
+    )
+
+
 class CharacterSettings(PropertyGroup):
     __annotations__ = {
         **{setting.name: _property(setting) for setting in fields(Settings)},
@@ -30,8 +36,8 @@ class CharacterSettings(PropertyGroup):
             description="Simulate these frames, not the whole of the armature's animation",
             options=set(),
         ),
-        "frame_start": IntProperty(name="Start", description="First frame", default=1, options=set()),
-        "frame_end": IntProperty(name="End", description="Last frame", default=250, options=set()),
+        "frame_start": _frame("Start", "First frame to simulate", 1),
+        "frame_end": _frame("End", "Last frame to simulate", 250),
         "view": EnumProperty(
             name="View",
             description="What the viewport and renders show",

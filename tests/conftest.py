@@ -1,6 +1,7 @@
 """Fixtures that all tests share. Engine tests run without bpy, so nothing here imports it."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,3 +16,19 @@ def data_dir() -> Path:
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         stop(f"the test data is not at {DATA}")
     return DATA
+
+
+_STATUS = pytest.StashKey[int]()
+
+
+def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
+    session.config.stash[_STATUS] = exitstatus
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure(config: pytest.Config) -> None:
+    """bpy 4.5 hangs at exit if anything still refers to it, as pytest's caches do."""
+    if "bpy" in sys.modules and _STATUS in config.stash:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(config.stash[_STATUS])

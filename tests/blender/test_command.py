@@ -1,0 +1,143 @@
+"""`rlmuscle bake`, on the real engine."""
+
+import csv
+import json
+import shutil
+
+import bpy
+import numpy as np
+import pytest
+
+from rlmuscle_blender.curves import action_curves
+from rlmuscle_blender.loading import load_character, new_file
+from tests.blender.scenes import FRAMES, activate, run_python, shown_vertices
+
+REPORT_KEYS = {
+    *("muscles", "tets", "substeps", "frames", "device", "seconds", "solve_ms_per_frame"),
+    *("tracking_error_deg", "reserve_share", "volume_error_max", "inverted_tets_max", "warnings"),
+}
+PLAY = """
+import sys, bpy, numpy
+bpy.ops.wm.open_mainfile(filepath=sys.argv[1], use_scripts=False)
+bpy.context.scene.frame_set(int(sys.argv[2]))
+graph = bpy.context.evaluated_depsgraph_get()
+numpy.savez(
+    sys.argv[3],
+    skin=[vertex.co[:] for vertex in bpy.data.objects["Body"].evaluated_get(graph).data.vertices],
+    colours=[material.diffuse_color[:] for material in bpy.data.objects["RLM_Muscles"].data.materials],
+    wants_scripts=bpy.app.autoexec_fail,
+)
+"""
+
+
+def rlmuscle(*arguments, **options):
+    return run_python("-m", "rlmuscle_blender", *arguments, **options)
+
+
+@pytest.fixture(scope="module")
+def baked(athlete_file, tmp_path_factory):
+    """A folder with the three outputs."""
+    folder = tmp_path_factory.mktemp("bäke 'it'")
+    options = ["--action", "Squat", "--frames", f"{FRAMES[0]}:{FRAMES[-1]}", "--quality", "draft"]
+    outputs = ["-o", "squat #1.blend", "--activations", "squat.csv", "--report", "squat.json"]
+    run = rlmuscle("bake", athlete_file, *options, "--emg-weight", "0.3", *outputs, cwd=folder)
+    assert run.returncode == 0, run.stderr
+    return folder
+
+
+def test_the_outputs_agree_with_one_another(baked):
+    assert {path.name for path in baked.iterdir()} == {"squat #1.blend", "squat.csv", "squat.json"}
+    report = json.loads((baked / "squat.json").read_text())
+    header, *rows = csv.reader((baked / "squat.csv").read_text().splitlines())
+    table = np.array(rows, float)
+    assert report.keys() >= REPORT_KEYS
+    assert header[0] == "frame" and "gastrocnemius_medialis.R" in header
+    assert table.shape == (report["frames"], 1 + report["muscles"])
+    assert table[:, 0].tolist() == list(FRAMES)
+
+    load_character(baked / "squat #1.blend")
+    curves = action_curves(bpy.data.objects["RLM_Muscles"].animation_data.action)
+    assert [curve.data_path for curve in curves] == [f'["{name}"]' for name in header[1:]]
+    keyed = [[curve.evaluate(frame) for curve in curves] for frame in FRAMES]
+    np.testing.assert_allclose(keyed, table[:, 1:], atol=1e-4)
+
+
+def test_the_button_gives_what_the_file_plays_without_the_addon(baked, athlete, tmp_path):
+    body, frame = bpy.data.objects["Body"], FRAMES[-2]
+    plain = shown_vertices(body, frame)
+    athlete.rlmuscle.emg_weight = 0.3
+    activate(body)
+    assert bpy.ops.rlmuscle.simulate() == {"FINISHED"}
+    athlete.rlmuscle.view = "MUSCLES"
+    skin = shown_vertices(body, frame)
+    colours = [material.diffuse_color[:] for material in bpy.data.objects["RLM_Muscles"].data.materials]
+    assert np.linalg.norm(skin - plain, axis=1).max() > 0.002
+
+    run = run_python("-c", PLAY, baked / "squat #1.blend", frame, tmp_path / "played.npz")
+    assert run.returncode == 0, run.stderr
+    played = np.load(tmp_path / "played.npz")
+    np.testing.assert_allclose(played["skin"], skin, atol=1e-5)
+    np.testing.assert_allclose(played["colours"], colours, atol=1e-4)
+    assert not played["wants_scripts"]
+
+
+@pytest.fixture(scope="module")
+def inputs(athlete_file, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    shutil.copyfile(athlete_file, folder / "athlete.glb")
+    for suffix in ("glb", "fbx", "blend", "bvh"):
+        (folder / f"damaged.{suffix}").write_bytes(athlete_file.read_bytes()[:5000])
+    new_file()
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "empty.blend"))
+    (folder / "out.blend").write_text("an earlier result")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("absent.glb", "no file absent.glb"),
+        ("damaged.bvh", "not a character file"),
+        ("damaged.glb", "damaged"),
+        ("damaged.fbx", "damaged"),
+        ("damaged.blend", "damaged"),
+        ("empty.blend", "no armature"),
+        ("empty.blend -o ./empty.blend", "is an input"),
+        ("athlete.glb --report athlete.glb --overwrite-input", "is an input"),
+        ("athlete.glb --report a.txt --activations a.txt", "two outputs"),
+        ("athlete.glb -o absent/out.blend", "Cannot write in"),
+        ("athlete.glb -o out.glb", "End its name with .blend"),
+        ("athlete.glb --action Dance", "Choose from: Kick, OverheadLift, Squat"),
+        ("athlete.glb --motion damaged.bvh", "damaged.bvh"),
+        ("athlete.glb --frames 9:3", "9 to 3 has no frames"),
+        ("athlete.glb --frames 5", "not FIRST:LAST"),
+        ("athlete.glb --frames 0:99999999999", "Blender's frames"),
+        ("athlete.glb --emg-weight nan", "not between 0 and 1"),
+    ],
+)
+def test_refused_input_gets_one_line_and_changes_no_file(inputs, arguments, message):
+    before = {path: path.read_bytes() for path in inputs.iterdir()}
+    run = rlmuscle("bake", "-o", "out.blend", *arguments.split(), cwd=inputs)
+    assert (run.returncode, run.stdout, run.stderr.count("\n")) == (2, "", 1), run.stderr
+    assert message in run.stderr
+    assert {path: path.read_bytes() for path in inputs.iterdir()} == before
+
+
+def test_doctor_tells_a_sound_engine_from_a_missing_one(monkeypatch, tmp_path):
+    assert rlmuscle("doctor").returncode == 0
+    monkeypatch.setenv("RLMUSCLE_PYTHON", str(tmp_path / "python"))
+    run = rlmuscle("doctor")
+    assert run.returncode == 1
+    assert "Engine   broken" in run.stdout
+
+
+def test_the_demo_writes_a_baked_figure_and_its_pictures(tmp_path):
+    run = rlmuscle("demo", "--quality", "draft", "--picture-height", "100", cwd=tmp_path)
+    assert run.returncode == 0, run.stderr
+    load_character(tmp_path / "out" / "demo.blend")
+    assert len(bpy.data.objects["Body"].data.shape_keys.key_blocks) > 2
+    skin, muscles = (
+        bpy.data.images.load(str(tmp_path / "out" / f"{name}.png")) for name in ("skin", "muscles")
+    )
+    assert skin.size[:] == (80, 100)
+    assert np.abs(np.subtract(skin.pixels, muscles.pixels)).mean() > 0.005

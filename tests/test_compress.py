@@ -1,0 +1,83 @@
+"""Shape-key compression keeps every vertex near the simulation."""
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from rlmuscle import compress
+from rlmuscle.character import Animation
+from rlmuscle.results import Chunk, MuscleSurface
+from rlmuscle.settings import Settings
+from rlmuscle.wire import Job
+
+HALF_MILLIMETRE = 0.5e-3
+
+
+def played(basis):
+    return np.einsum("fs,svc->fvc", basis.weights, basis.shapes)
+
+
+def worst(a, b):
+    return np.linalg.norm(a - b, axis=-1).max()
+
+
+def test_three_modes_take_three_shapes_and_an_offset():
+    random = np.random.default_rng(0)
+    frames = np.einsum("fs,svc->fvc", random.normal(size=(60, 3)), random.normal(0, 0.01, (3, 2500, 3)))
+    basis = compress.fit_basis(frames.astype(np.float32))
+    assert len(basis.shapes) == 4
+    assert worst(played(basis), frames) < 1e-6
+    assert basis.weights.min() >= 0 and basis.weights.max() <= 1
+
+
+@pytest.mark.parametrize("count", [1, 2, 40])
+def test_noise_and_a_lone_twitch_are_kept_and_still_vertices_stay_still(count):
+    frames = np.random.default_rng(1).normal(0, 3e-4, (count, 1500, 3)).astype(np.float32)
+    frames[-1, 1400] += 0.002
+    frames[:, :100] = 0
+    basis = compress.fit_basis(frames)
+    assert worst(played(basis), frames) <= HALF_MILLIMETRE
+    assert not basis.shapes[:, :100].any()
+
+
+def test_a_mesh_that_never_moves_gets_no_shapes():
+    assert len(compress.fit_basis(np.zeros((5, 10, 3), np.float32)).shapes) == 0
+
+
+def shot(frames):
+    """A job with two skin meshes, its chunks, and a function that skins the muscles."""
+    random = np.random.default_rng(2)
+    transforms = np.tile(np.eye(4), (frames, 3, 1, 1))
+    turns = Rotation.from_rotvec(random.normal(0, 0.5, (frames * 3, 3)))
+    transforms[..., :3, :3] = turns.as_matrix().reshape(frames, 3, 3, 3)
+    transforms[..., :3, 3] = random.normal(size=(frames, 3, 3))
+    carriers, weights = np.array([2, 0]), random.dirichlet([1, 1], 50)
+    surface = MuscleSurface((), random.normal(0, 0.3, (50, 3)), None, None, None, weights)
+
+    def skinned(corrections):
+        blend = np.einsum("vs,fsij->fvij", weights, transforms[:, carriers, :3])
+        return np.einsum("fvij,fvj->fvi", blend[..., :3], surface.vertices + corrections) + blend[..., 3]
+
+    skin = random.normal(0, 0.004, (frames, 30, 3))
+    muscles = skinned(np.zeros((frames, 50, 3))) + random.normal(0, 0.004, (frames, 50, 3))
+    chunks = [Chunk(f, skin[f : f + 7], muscles[f : f + 7], 0.0, 0, 0.0) for f in range(0, frames, 7)]
+    job = Job(None, Animation(24.0, transforms), Settings(), (20, 10))
+    return compress.compress(chunks, job, surface, carriers), skin, muscles, skinned
+
+
+def test_a_long_shot_plays_back_window_by_window():
+    stream, skin, muscles, skinned = shot(2 * compress.WINDOW_FRAMES + 9)
+    windows = list(stream)
+    lengths = [len(window.muscles.weights) for window in windows]
+    assert len(windows) == 3
+    assert [window.first for window in windows] == [0, *np.cumsum(lengths[:-1])]
+    skins = [np.concatenate([played(basis) for basis in window.skins], axis=1) for window in windows]
+    assert worst(np.concatenate(skins), skin) <= HALF_MILLIMETRE
+    assert worst(skinned(np.concatenate([played(w.muscles) for w in windows])), muscles) <= HALF_MILLIMETRE
+
+
+def test_a_diverged_solve_is_never_baked():
+    stream, skin, _, _ = shot(10)
+    skin[4, 3] = np.nan
+    with pytest.raises(FloatingPointError, match="4 frames"):
+        list(stream)
