@@ -34,7 +34,7 @@ def build_prior(emg: Path) -> dict[str, dict[str, dict[str, list[float]]]]:
     walk = {name: _by_phase(values.reshape(-1, 200).mean(axis=0), 0.5) for name, values in leg.items()}
     groups = {
         "gait": {"walk": walk, "run": _running(emg)},
-        "synergies": {"leg": _synergies(leg), "arm": _synergies(arm)},
+        "synergies": {"leg": _synergies(walk), "arm": _synergies(arm)},
     }
     return {
         kind: {key: {name: row.round(3).tolist() for name, row in rows.items()} for key, rows in sets.items()}
@@ -55,10 +55,10 @@ def _running(emg: Path) -> dict[str, FloatArray]:
 
 
 def _by_phase(cycle: FloatArray, stance: float) -> FloatArray:
-    """One cycle resampled so that stance and swing each take half of it, with a peak of 1."""
+    """One cycle in which stance and swing each take half of it, from its noise floor (0) to 1."""
     wanted = np.interp(np.arange(PHASE_POINTS) / PHASE_POINTS, (0.0, 0.5, 1.0), (0.0, stance, 1.0))
     curve = np.interp(wanted, np.arange(len(cycle)) / len(cycle), cycle, period=1.0)
-    return curve / curve.max()
+    return (curve - curve.min()) / np.ptp(curve)
 
 
 def _synergies(channels: dict[str, FloatArray]) -> dict[str, FloatArray]:

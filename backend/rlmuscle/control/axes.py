@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rlmuscle.skeleton import PARENTS, SEGMENTS
+from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS
 
 _DRIVEN_AXES = {
     "lumbar": "xyz",
@@ -55,6 +55,11 @@ AXIS_NAMES = tuple(f"{SEGMENTS[segment]}:{axis}" for segment, axis in AXES)
 def dof(segment: int, axis: str) -> int:
     """MuJoCo's index of one axis of a joint."""
     return ROOT_DOFS + 3 * JOINTS.index(segment) + "xyz".index(axis)
+
+
+def link(name: str) -> int:
+    """MuJoCo's index of a segment's body; 0 is the world."""
+    return 1 + CHAIN.index(INDEX[name])
 
 
 DRIVEN = np.array([dof(segment, axis) for segment, axis in AXES])

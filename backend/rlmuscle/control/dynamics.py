@@ -17,15 +17,17 @@ from rlmuscle import hill
 from rlmuscle.arrays import FloatArray
 from rlmuscle.control.allocation import allocate, pull, turn
 from rlmuscle.control.axes import AXES, DOFS, DRIVEN
-from rlmuscle.control.muscles import FIBRE_LIMITS
+from rlmuscle.control.muscles import FIBRE_LIMITS, passive_force
 from rlmuscle.control.prior import Prior, preference
 from rlmuscle.control.rigid import STEP, differences
 from rlmuscle.control.task import ArmLayout, Reference, Task, sharing_problem
+from rlmuscle.skeleton import SEGMENTS
 
-# A weak spring and damper towards the animation steady toes and hands. They count as reserve, as does
-# whatever keeps a joint within the leash.
-RESERVE_STIFFNESS = 4.0  # N m / rad, for the model person
-RESERVE_DAMPING = 0.25  # N m s / rad
+# Weak springs and dampers towards the animation steady toes and hands, and keep the spine from
+# buckling. They count as reserve, as does whatever holds a joint on its leash.
+_STIFFER = {"lumbar": 50.0, "thorax": 50.0, "neck": 8.0, "head": 8.0}
+RESERVE_STIFFNESS = np.array([_STIFFER.get(SEGMENTS[joint], 4.0) for joint, _ in AXES], np.float32)  # N m/rad
+RESERVE_DAMPING = 0.06 * RESERVE_STIFFNESS  # N m s/rad; both are for the model person
 LEASH = np.radians(25.0)
 _KINEMATICS_AND_BIAS = mujoco.mjtStage.mjSTAGE_VEL.value
 _DIAGONAL = np.arange(len(AXES))
@@ -66,6 +68,7 @@ class MuscleBodies:
         self._layout = ArmLayout(tasks[0].muscles)
         self._max_force = np.array([task.muscles.max_force for task in tasks], np.float32)
         self._optimal = np.array([task.muscles.optimal_length for task in tasks], np.float32)
+        self._freedom = np.array([task.muscles.freedom for task in tasks])
         self._emg_weights = emg_weights[:, None]
         size = np.array([[task.size] for task in tasks], np.float32)
         self._reserve_stiffness, self._reserve_damping = RESERVE_STIFFNESS * size, RESERVE_DAMPING * size
@@ -105,7 +108,7 @@ class MuscleBodies:
         return outcome
 
     def share_by_axis(self, values: FloatArray) -> FloatArray:
-        """The mean (batch, axes) of some value of the muscles (batch, muscles), by strength about each axis."""
+        """Values of the muscles (batch, muscles), averaged by their strength about each axis."""
         return turn(self._leverage, values) / self._axis_strength
 
     def _load_step(self) -> None:
@@ -116,7 +119,9 @@ class MuscleBodies:
         self._leverage = np.abs(strength)
         self._axis_strength = self._leverage.sum(axis=2) + np.float32(1e-3)
         preferred, freedom = preference(Prior(now.prior_target, now.prior_trust), self._emg_weights)
-        self._problem = sharing_problem(strength, now.fibre_length, now.fibre_velocity, preferred, freedom)
+        self._problem = sharing_problem(
+            strength, now.fibre_length, now.fibre_velocity, preferred, freedom * self._freedom
+        )
 
         self._mass = np.zeros((len(self._models), DOFS, DOFS))
         rows, columns = self._mass_entries
@@ -126,7 +131,7 @@ class MuscleBodies:
 
         stretch = pull(self._arms, self._error[:, DRIVEN].astype(np.float32)) / self._optimal
         length = np.clip(now.fibre_length + stretch, *FIBRE_LIMITS)
-        self._active, self._passive = hill.active_force_length(length), hill.passive_force_length(length)
+        self._active, self._passive = hill.active_force_length(length), passive_force(length)
         # The chord of the force-velocity curve from the animation's speed to the body's: unlike the
         # tangent, it cannot overshoot where the curve is flat.
         excess = pull(self._arms, self._error_rate) / self._optimal
@@ -135,11 +140,8 @@ class MuscleBodies:
         self._speed_slope = (hill.force_velocity(now.fibre_velocity + excess) - self._speed_factor) / excess
 
     def _viscosity(self) -> FloatArray:
-        """Tension (batch, muscles) gained over a step for each m/s of stretch beyond the animation's."""
-        elastic = STEP * hill.passive_stiffness(self._passive) * (self._passive > 0)
-        return (
-            self._max_force / self._optimal * (self.activation * self._active * self._speed_slope + elastic)
-        )
+        """Tension (batch, muscles) gained for each m/s of stretch beyond the animation's."""
+        return self._max_force / self._optimal * self.activation * self._active * self._speed_slope
 
     def _damping(self, viscosity: FloatArray) -> FloatArray:
         damping = (self._arms * viscosity[:, None]) @ self._arms.swapaxes(1, 2)

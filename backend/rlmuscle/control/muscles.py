@@ -5,26 +5,37 @@ Mortensen (neck) and Holzbaur (elbow); rows marked `estimate` are model-labelled
 """
 
 import csv
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from rlmuscle import spline
+from rlmuscle import hill, spline
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body, Muscle
 from rlmuscle.control.axes import JOINTS, part
 from rlmuscle.control.paths import Paths, centre_line, trace_paths
+from rlmuscle.control.pivots import with_anatomical_pivots
 from rlmuscle.control.rigid import MODEL_HEIGHT, MODEL_MASS
-from rlmuscle.skeleton import SEGMENTS
+from rlmuscle.skeleton import INDEX, SEGMENTS
 
 TABLE = Path(__file__).with_name("muscles.csv")
 PEAK_STRESS = 6e5  # Pa, for a muscle that the table lacks
-NEUTRAL_FIBRE = (0.7, 1.1)  # optimal lengths allowed in the neutral pose
-WORKING_FIBRE = (0.55, 1.3)  # and over everyday movement
+VOLUME_COST = 0.3  # exponent
+NEUTRAL_FIBRE = (0.6, 1.05)  # optimal lengths allowed in the neutral pose
+WORKING_FIBRE = (0.45, 1.3)  # and over everyday movement
 FIBRE_LIMITS = (0.4, 1.5)  # a pose that no person could take gives the force of the nearest length here
+PASSIVE_LIMIT = 1.2  # beyond this a relaxed muscle's force grows no more: a real tendon would give
+
+# Each deep muscle runs along the atlas muscle that covers it, as far as the given segment.
+_DEEP_SPINE = {
+    "longissimus_thoracis": ("multifidus_lumborum", "lumbar"),
+    "iliocostalis_lumborum": ("quadratus_lumborum", "lumbar"),
+    "semispinalis_cervicis": ("multifidus_cervicis", "neck"),
+    "semispinalis_capitis": ("suboccipitals", "head"),
+}
 
 # Everyday movement of the left side, in degrees about X, Y and Z from the neutral pose.
 _RANGES = {
@@ -38,13 +49,16 @@ _RANGES = {
     "hand": ((-40, 40), (-15, 15), (-150, 0)),
     "thigh": ((-110, 15), (-30, 10), (-20, 20)),
     "shin": ((0, 135), (0, 0), (0, 0)),
-    "foot": ((-25, 30), (-12, 12), (0, 0)),
+    "foot": ((-35, 30), (-12, 12), (0, 0)),
     "toes": ((-35, 10), (0, 0), (0, 0)),
 }
 
 
 @dataclass(frozen=True)
 class LineMuscles:
+    """The atlas's muscles in their order, then the deep ones that it does not draw."""
+
+    body: Body  # with the pivots that the paths turn about
     names: tuple[str, ...]
     paths: Paths
     max_force: FloatArray  # (muscles,), N
@@ -52,13 +66,24 @@ class LineMuscles:
     tendon_slack: FloatArray  # (muscles,), m
     rest_fibre_length: FloatArray  # (muscles,), optimal lengths
 
+    @property
+    def freedom(self) -> FloatArray:
+        """How cheap each muscle's activation is: effort grows with the volume that is active."""
+        volume = self.max_force * self.optimal_length
+        return ((np.median(volume) / volume) ** VOLUME_COST).astype(np.float32)
+
     def fibre_length(self, lengthening: FloatArray) -> FloatArray:
         """In optimal lengths, when the paths are longer than at rest by (..., muscles) metres."""
         return np.clip(self.rest_fibre_length + lengthening / self.optimal_length, *FIBRE_LIMITS)
 
 
+def passive_force(length: FloatArray) -> FloatArray:
+    return hill.passive_force_length(np.minimum(length, np.float32(PASSIVE_LIMIT)))
+
+
 def line_muscles(body: Body) -> LineMuscles:
     """Derive every muscle's line, scaled to the body: lengths by height, forces by mass over height."""
+    body = _with_deep_spine(with_anatomical_pivots(body))
     length_scale = body.height / MODEL_HEIGHT
     scale = np.array([body.mass / MODEL_MASS / length_scale, length_scale, length_scale, 1.0, length_scale])
     rows = [
@@ -70,14 +95,29 @@ def line_muscles(body: Body) -> LineMuscles:
 
     # One line on a rigid tendon stretches its fibres more than a whole muscle does, so fibres are made
     # long enough to work through everyday movement.
-    neutral_fibre = np.clip(neutral_fibre, *NEUTRAL_FIBRE)
     lengthening = paths.lengthening(_everyday_poses())
     neutral = lengthening[0]
-    reach = np.percentile(lengthening - neutral, (2, 98), axis=0)
+    reach = np.percentile(lengthening - neutral, (5, 95), axis=0)
     optimal = np.maximum(optimal, (reach[1] - reach[0]) / (WORKING_FIBRE[1] - WORKING_FIBRE[0]))
     neutral_fibre = np.clip(neutral_fibre, *(np.array(WORKING_FIBRE)[:, None] - reach / optimal))
+    neutral_fibre = np.clip(neutral_fibre, *NEUTRAL_FIBRE)
     names = tuple(muscle.name for muscle in body.muscles)
-    return LineMuscles(names, paths, force, optimal, slack, neutral_fibre - neutral / optimal)
+    return LineMuscles(body, names, paths, force, optimal, slack, neutral_fibre - neutral / optimal)
+
+
+def _with_deep_spine(body: Body) -> Body:
+    """Add the short, unseen muscles without which the spine could not hold its curve."""
+    deep = [
+        replace(
+            muscle,
+            name=muscle.name.replace(cover, name),
+            insertion=replace(muscle.insertion, segment=INDEX[segment]),
+        )
+        for muscle in body.muscles
+        for cover, (name, segment) in _DEEP_SPINE.items()
+        if part(muscle.name) == cover
+    ]
+    return replace(body, muscles=(*body.muscles, *deep))
 
 
 @cache
@@ -106,7 +146,8 @@ def _everyday_poses() -> FloatArray:
     names = [SEGMENTS[joint] for joint in JOINTS]
     random = np.random.default_rng(0)
     angles = {
-        name: np.radians(random.uniform(*np.transpose(limits), (128, 3))) for name, limits in _RANGES.items()
+        name: np.radians(random.uniform(*np.transpose(limits), size=(128, 3)))
+        for name, limits in _RANGES.items()
     }
     mirror = np.array([1.0, -1.0, -1.0])
     joints = []

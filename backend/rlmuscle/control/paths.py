@@ -16,6 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.spatial.transform import Rotation
+from scipy.special import erf
 
 from rlmuscle import spline
 from rlmuscle.arrays import BoolArray, FloatArray, IntArray
@@ -25,13 +26,16 @@ from rlmuscle.control.rigid import MODEL_HEIGHT, joint_quaternions, poses, to_se
 from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS, Motion, Skeleton, sided
 
 LINE_POINTS = 80
-PULLEY = 0.7  # radius, over the moment arm at rest
+PULLEY = 0.9  # radius, over the moment arm at rest
+FLATTENING = {"thigh": 0.7, "shin": 0.5}  # share of the radius that is lost as a muscle wraps these joints
+FLATTENING_ANGLE = 1.2  # rad of wrap over which it is lost
 BLEND = 0.1  # rad, over which a straight path takes over from a held one
 NUDGE = 1e-4  # rad, for moment arms by finite differences
 BLOCK = 256  # poses evaluated at once
 
 _BALL_JOINTS = ("thigh", "upper_arm", "clavicle")
 _SHEATHED_JOINTS = ("lumbar", "thorax", "neck", "head", "hand", "foot", "toes")
+_BOUND_MUSCLES = ("gluteus_maximus",)  # sheets that fascia keeps from sliding sideways off their joint
 # Turns are measured from the middle of a joint's range, far from where rotation vectors jump (left side).
 _MID_RANGE = {"upper_arm": (-0.9, -0.6, -0.3), "hand": (0.0, 0.0, -np.pi / 2)}
 
@@ -48,6 +52,7 @@ class Paths:
     axis: FloatArray  # (crossings, 3), how fast each joint coordinate closes the angle
     angle: FloatArray  # (crossings,), rad, where the joint's coordinates are zero
     radius: FloatArray  # (crossings,), m
+    flattening: FloatArray  # (crossings,)
     sheathed: BoolArray  # (crossings,), whether the path stays on its pulley in every pose
     free: BoolArray  # (crossings,), whether it may take the straight way in three dimensions
     rest: FloatArray  # (joints, 4), quaternions of the rest pose
@@ -93,7 +98,9 @@ class Paths:
         tightest = np.where(free, 0.0, np.abs(near_arc - far_arc))
         chord_angle = np.clip(angle, tightest, near_arc + far_arc)
         chord = np.sqrt(np.maximum(near**2 + far**2 - 2.0 * near * far * np.cos(chord_angle), 0.0))
-        return np.where(self.sheathed, self.radius * angle, chord + self.radius * (angle - chord_angle))
+        wrap = (angle - chord_angle) / FLATTENING_ANGLE
+        wrap -= self.flattening * np.maximum(wrap - np.sqrt(np.pi) / 2 * erf(wrap), 0.0)
+        return np.where(self.sheathed, self.radius * angle, chord + self.radius * FLATTENING_ANGLE * wrap)
 
 
 def _rotations(quaternions: FloatArray) -> Rotation:
@@ -128,7 +135,7 @@ def centre_line(muscle: Muscle) -> FloatArray:
 
 
 def trace_paths(body: Body, pronation_arms: FloatArray) -> Paths:
-    """The body's paths. `pronation_arms` (muscles,), m, stand in for the radius, which has no segment."""
+    """The body's paths. `pronation_arms` (muscles,), m, stand in for the radius bone."""
     skeleton = body.figure.skeleton
     rest = joint_quaternions(poses(skeleton, Motion.at_rest(skeleton, 1, 1.0)))[0]
     at_rest = _rotations(rest)
@@ -151,15 +158,28 @@ def trace_paths(body: Body, pronation_arms: FloatArray) -> Paths:
             angle = np.arctan2(np.linalg.norm(normal), start @ end) + axis @ zero[joint]
             from_scapula = name == "upper_arm" and PARENTS[segment] in _ends(muscle)
             sheathed = name in _SHEATHED_JOINTS or from_scapula
-            free = name in _BALL_JOINTS and not sheathed
+            free = name in _BALL_JOINTS and not sheathed and part(muscle.name) not in _BOUND_MUSCLES
             radius = arm if sheathed else PULLEY * arm
-            rows.append((index, joint, at_rest[joint].apply(start), end, axis, angle, radius, sheathed, free))
+            rows.append(
+                (
+                    index,
+                    joint,
+                    at_rest[joint].apply(start),
+                    end,
+                    axis,
+                    angle,
+                    radius,
+                    FLATTENING.get(name, 0.0),
+                    sheathed,
+                    free,
+                )
+            )
         if pronation_arms[index]:
             side = muscle.name.rpartition(".")[2]
             pronation = np.array([0.0, 0.0, -1.0 if side == "L" else 1.0]) * np.sign(pronation_arms[index])
             joint, unused = JOINTS.index(INDEX[sided("hand", side)]), np.ones(3)
             rows.append(
-                (index, joint, unused, unused, pronation, 0.0, abs(pronation_arms[index]), True, False)
+                (index, joint, unused, unused, pronation, 0.0, abs(pronation_arms[index]), 0.0, True, False)
             )
     columns = [np.array(column) for column in zip(*rows, strict=True)]
     return Paths(len(body.muscles), *columns, rest=rest)  # type: ignore[misc]

@@ -20,10 +20,11 @@ from rlmuscle.control.rigid import STEP
 from rlmuscle.skeleton import SIDES
 
 CURVES = Path(__file__).with_name("emg_prior.json")
-SYNERGY_TRUST = 0.25  # against 1 for a gait curve
-LEAST_PEAK = 0.12  # activation at the peak of a gait curve, even where least effort does without the muscle
+SYNERGY_TRUST = 0.12  # against 1 for a gait curve
+LEAST_PEAK = 0.25  # activation at the peak of a gait curve, even where least effort does without the muscle
+EMG_LEAD = 0.1  # s by which EMG comes ahead of the excitation that the model needs
 PEAK_WINDOW = 1.5  # s
-MAX_STIFFNESS = 24.0  # of the prior against effort, at weight 1
+MAX_STIFFNESS = 200.0  # of the prior against effort, at weight 1
 
 # The atlas's muscles that an electrode stands for, by how their names start, where that is not its own name.
 _STANDS_FOR = {
@@ -49,9 +50,15 @@ def emg_prior(names: Sequence[str], least_effort: FloatArray, gaits: Sequence[Ga
         for task, sure in (("walk", gait.walking), ("run", gait.running)):
             for channel, curve in measured()["gait"][task].items():
                 muscles = muscles_under(channel, side, names)
-                shape = np.interp(gait.phase, np.arange(PHASE_POINTS) / PHASE_POINTS, curve, period=1.0)
-                weighted[:, muscles] += (sure * shape)[:, None] * _peaks(least_effort[:, muscles])
-                trust[:, muscles] += sure[:, None]
+                shape = np.interp(
+                    _delayed(gait.phase), np.arange(PHASE_POINTS) / PHASE_POINTS, curve, period=1.0
+                )
+                peaks = _peaks(least_effort[:, muscles])
+                firmness = sure[:, None] * np.sqrt(
+                    LEAST_PEAK / peaks
+                )  # a hard-working muscle is needed for torque
+                weighted[:, muscles] += firmness * shape[:, None] * peaks
+                trust[:, muscles] += firmness
         for limb, patterns in measured()["synergies"].items():
             groups = {channel: muscles_under(channel, side, names) for channel in patterns}
             groups = {channel: muscles for channel, muscles in groups.items() if muscles}
@@ -83,6 +90,11 @@ def muscles_under(channel: str, side: str, names: Sequence[str]) -> list[int]:
     return [
         index for index, name in enumerate(names) if name.startswith(starts) and name.endswith(f".{side}")
     ]
+
+
+def _delayed(phase: FloatArray) -> FloatArray:
+    steps = np.arange(len(phase))
+    return np.interp(steps - EMG_LEAD / STEP, steps, phase)
 
 
 def _peaks(activation: FloatArray) -> FloatArray:

@@ -25,10 +25,10 @@ MAX_LOAD = 10.0  # body masses
 _SEGMENT_MASS = {
     "pelvis": (11.78, 0.3),
     "lumbar": (7.5, 0.5),
-    "thorax": (11.5, 0.45),
+    "thorax": (12.5, 0.45),
     "neck": (1.0, 0.5),
     "head": (4.4, 0.35),
-    "clavicle": (1.2, 0.6),
+    "clavicle": (0.7, 0.6),
     "upper_arm": (2.03, 0.5),
     "forearm": (1.22, 0.45),
     "hand": (0.46, 0.75),
@@ -37,6 +37,7 @@ _SEGMENT_MASS = {
     "foot": (1.35, 0.45),
     "toes": (0.22, 0.4),
 }
+_DRAG = (0.5, 0.25, 1.5, 0.0, 0.0)  # MuJoCo's blunt, slender and angular drag, without lift; for water
 _AHEAD_OF_SPINE = ("lumbar", "thorax", "head")
 
 
@@ -69,6 +70,7 @@ def rigid_model(body: Body, loads: Mapping[str, float]) -> mujoco.MjModel:
         cylinder = link.add_geom(type=mujoco.mjtGeom.mjGEOM_CYLINDER, pos=centre, mass=mass * mass_scale)
         cylinder.size = (radius, length / 2, 0.0)
         mujoco.mju_quatZ2Vec(cylinder.quat, tip)
+        cylinder.fluid_ellipsoid, cylinder.fluid_coefs = 1, _DRAG
         if name in loads:
             link.add_geom(size=(0.03 * body.height, 0.0, 0.0), pos=centre, mass=loads[name])
     return spec.compile()
@@ -83,7 +85,7 @@ def _check_loads(loads: Mapping[str, float], body_mass: float) -> None:
 
 
 def _middle_depth(body: Body, segment: int, on_bone: float) -> float:
-    """Neutral Y of the middle of a segment's skin: rigs put the spine anywhere from there to the back."""
+    """Neutral Y of the middle of a segment's skin, for the spine lies behind a trunk's mass."""
     figure = body.figure
     corners = figure.vertices[figure.triangles]
     area = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1)
@@ -91,7 +93,8 @@ def _middle_depth(body: Body, segment: int, on_bone: float) -> float:
     if area.sum() <= 0.0:
         return on_bone
     middle = to_segment(figure.skeleton, segment, area @ corners.mean(axis=1) / area.sum())
-    return float(np.clip(middle[1], on_bone - 0.02 * body.height, on_bone))  # hair and packs mislead
+    reach = 0.03 * body.height  # hair and packs mislead
+    return float(np.clip(middle[1], on_bone - reach, on_bone + reach))
 
 
 def to_segment(skeleton: Skeleton, segment: int, points: FloatArray) -> FloatArray:

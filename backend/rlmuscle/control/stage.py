@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from rlmuscle.body import Body
-from rlmuscle.control.feedback import fixed_feedback
 from rlmuscle.control.muscles import line_muscles
+from rlmuscle.control.policy import shipped_policy
 from rlmuscle.control.rigid import joint_quaternions, poses
 from rlmuscle.control.task import prepare_task
 from rlmuscle.control.tracking import overload_warnings, track
@@ -35,24 +35,27 @@ def find_activations(
     _check(motion, emg_weight)
     report = progress or (lambda share: None)
     muscles = line_muscles(body)
-    task = prepare_task(body, muscles, motion, loads or {})
+    task = prepare_task(muscles, motion, loads or {})
     animated = poses(body.figure.skeleton, motion)
     tracking = track(
         task,
-        fixed_feedback,
+        shipped_policy().control,
         emg_weight,
         animated,
         motion.fps,
         lambda share: report(PREPARATION + (1.0 - PREPARATION) * share),
     )
     report(1.0)
+    drawn = np.s_[..., : len(body.muscles)]
     return Activations(
-        values=tracking.activation.astype(np.float32),
-        lengthening=muscles.paths.lengthening(joint_quaternions(animated)).astype(np.float32),
-        velocity=at_frames(task.reference.fibre_velocity, motion.frames, motion.fps).astype(np.float32),
-        rest_fibre_length=muscles.rest_fibre_length,
-        tendon_slack=muscles.tendon_slack,
-        optimal_length=muscles.optimal_length,
+        values=tracking.activation[drawn].astype(np.float32),
+        lengthening=muscles.paths.lengthening(joint_quaternions(animated))[drawn].astype(np.float32),
+        velocity=at_frames(task.reference.fibre_velocity, motion.frames, motion.fps)[drawn].astype(
+            np.float32
+        ),
+        rest_fibre_length=muscles.rest_fibre_length[drawn],
+        tendon_slack=muscles.tendon_slack[drawn],
+        optimal_length=muscles.optimal_length[drawn],
         tracking_error_deg=tracking.error_deg,
         reserve_share=tracking.reserve_share,
         pelvis_residual=tracking.pelvis_residual,
@@ -69,5 +72,5 @@ def _check(motion: Motion, emg_weight: float) -> None:
     if not finite.all():
         frame, segment = np.argwhere(~finite)[0]
         raise InputError(
-            f"The pose of {SEGMENTS[segment]} is not a number at frame {frame}, counted from 0. Repair that key."
+            f"The pose of {SEGMENTS[segment]} is not a number at frame {frame} (from 0). Repair that key."
         )

@@ -8,14 +8,13 @@ import numpy as np
 
 from rlmuscle import hill
 from rlmuscle.arrays import FloatArray, IntArray
-from rlmuscle.body import Body
 from rlmuscle.control.allocation import Problem, allocate, turn
-from rlmuscle.control.axes import AXES, DRIVEN
+from rlmuscle.control.axes import AXES, AXIS_NAMES, DRIVEN
+from rlmuscle.control.contacts import Contacts, find_contacts
 from rlmuscle.control.gait import Gait, find_gait
-from rlmuscle.control.muscles import LineMuscles
+from rlmuscle.control.muscles import LineMuscles, passive_force
 from rlmuscle.control.prior import emg_prior
 from rlmuscle.control.rigid import (
-    GRAVITY,
     MODEL_HEIGHT,
     MODEL_MASS,
     STEP,
@@ -25,9 +24,11 @@ from rlmuscle.control.rigid import (
 )
 from rlmuscle.control.support import Support, find_support
 from rlmuscle.control.trajectory import inverse_dynamics, smooth_trajectory
-from rlmuscle.skeleton import INDEX, SIDES, Motion, sided
+from rlmuscle.skeleton import INDEX, Motion, Skeleton
 
-RESERVE_EASE = 0.1  # a reserve costs what a muscle this much of the axis's strength would
+# A reserve costs what a muscle with this share of the axis's strength would. At the toes it stands in for
+# the foot's own muscles, which the atlas lacks.
+RESERVE_EASE = np.array([0.3 if name.startswith("toes") else 0.05 for name in AXIS_NAMES], np.float32)
 FASTEST_FIBRE = 6.0  # optimal lengths a second; faster motion gets the force of this speed
 PLANNING_STRIDE = 2  # steps between the instants at which least effort is solved
 BLOCK = 64  # instants solved at once
@@ -70,11 +71,13 @@ class Task:
     size: float  # mass times height, over the model person's: how joint torques scale
 
 
-def prepare_task(body: Body, muscles: LineMuscles, motion: Motion, loads: Mapping[str, float]) -> Task:
+def prepare_task(muscles: LineMuscles, motion: Motion, loads: Mapping[str, float]) -> Task:
+    body = muscles.body
     model = rigid_model(body, loads)
     trajectory = smooth_trajectory(model, poses(body.figure.skeleton, motion), motion.fps)
     needed = inverse_dynamics(model, trajectory)
-    support = find_support(body, model, trajectory, needed)
+    contacts = find_contacts(body, model, trajectory.qpos)
+    support = find_support(model, trajectory, needed, contacts, body.height)
     net_torque = (needed - support.force)[:, DRIVEN]
 
     quaternions = joint_quaternions(trajectory.qpos)
@@ -90,17 +93,17 @@ def prepare_task(body: Body, muscles: LineMuscles, motion: Motion, loads: Mappin
     for first in range(0, len(length), BLOCK):
         block = slice(first, first + BLOCK)
         strength = layout.matrices(arms[block]) * max_force
-        torque[block] = net_torque[block] - turn(strength, hill.passive_force_length(length[block]))
+        torque[block] = net_torque[block] - turn(strength, passive_force(length[block]))
         some = np.s_[::PLANNING_STRIDE]
         nothing = np.zeros_like(length[block][some])
         problem = sharing_problem(
-            strength[some], length[block][some], velocity[block][some], nothing, nothing + 1
+            strength[some], length[block][some], velocity[block][some], nothing, nothing + muscles.freedom
         )
         solved, _ = allocate(problem, torque[block][some], np.zeros_like(torque[block][some]))
         least_effort[block] = np.repeat(solved, PLANNING_STRIDE, axis=0)[: len(strength)]
     least_effort[1:] = (least_effort[1:] + least_effort[:-1]) / 2
 
-    gaits = _gaits(body, model, trajectory.qpos, support)
+    gaits = _gaits(body.figure.skeleton, contacts, support)
     prior = emg_prior(muscles.names, least_effort, gaits)
     reference = Reference(
         trajectory.qpos,
@@ -143,15 +146,9 @@ def sharing_problem(
     return Problem(strength * capacity[:, None], preferred, freedom, slack)
 
 
-def _gaits(body: Body, model: mujoco.MjModel, qpos: FloatArray, support: Support) -> tuple[Gait, ...]:
-    data = mujoco.MjData(model)
-    left, right = (data.body(sided("foot", side)) for side in SIDES)
-    lead = np.empty(len(qpos))  # of the left foot, along the pelvis's forward direction
-    for step, pose in enumerate(qpos):
-        data.qpos = pose
-        mujoco.mj_kinematics(model, data)
-        lead[step] = (left.xpos - right.xpos) @ np.cross(data.xmat[1, ::3], (0.0, 0.0, 1.0))
-    joints = body.figure.skeleton.joints
-    lead /= np.linalg.norm(joints[INDEX["thigh.L"]] - joints[INDEX["foot.L"]])
-    load = support.foot_force[..., 2].T / (GRAVITY * model.body_mass.sum())
-    return find_gait(load[0], load[1], lead), find_gait(load[1], load[0], -lead)
+def _gaits(skeleton: Skeleton, contacts: Contacts, support: Support) -> tuple[Gait, ...]:
+    lead = contacts.stride / np.linalg.norm(
+        skeleton.joints[INDEX["thigh.L"]] - skeleton.joints[INDEX["foot.L"]]
+    )
+    left, right = support.foot_load.T
+    return find_gait(left, right, lead), find_gait(right, left, -lead)

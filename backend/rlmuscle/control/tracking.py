@@ -25,6 +25,7 @@ class Tracking:
 
     activation: FloatArray  # (frames, muscles)
     joint_error: FloatArray  # (frames, joints), rad, from the animator's own unsmoothed pose
+    smoothed_error: FloatArray  # (frames, joints), rad, from the smoothed pose that the controller aims at
     muscle_torque: FloatArray  # (frames, axes), N m
     reserve: FloatArray  # (frames, axes), N m
     strength: FloatArray  # (frames, axes), N m
@@ -33,6 +34,10 @@ class Tracking:
     @property
     def error_deg(self) -> float:
         return float(np.degrees(self.joint_error.mean()))
+
+    @property
+    def smoothed_error_deg(self) -> float:
+        return float(np.degrees(self.smoothed_error.mean()))
 
     @property
     def reserve_share(self) -> float:
@@ -65,16 +70,22 @@ def track(
     def sampled(values: FloatArray) -> FloatArray:
         return at_frames(values, len(poses), fps)
 
-    cosine = np.sum(joint_quaternions(sampled(qpos)) * joint_quaternions(poses), axis=-1)
+    reached = sampled(qpos)
     weight = GRAVITY * task.model.body_mass.sum()
     return Tracking(
         activation=sampled(np.vstack([outcome.activation for outcome in outcomes])),
-        joint_error=2.0 * np.arccos(np.minimum(np.abs(cosine), 1.0)),
+        joint_error=_angles(reached, poses),
+        smoothed_error=_angles(reached, sampled(task.reference.qpos)),
         muscle_torque=sampled(np.vstack([outcome.muscle_torque for outcome in outcomes])),
         reserve=sampled(np.vstack([outcome.reserve for outcome in outcomes])),
         strength=sampled(strength),
         pelvis_force=sampled(np.vstack([outcome.pelvis_force for outcome in outcomes])) / weight,
     )
+
+
+def _angles(first: FloatArray, second: FloatArray) -> FloatArray:
+    cosine = np.sum(joint_quaternions(first) * joint_quaternions(second), axis=-1)
+    return 2.0 * np.arccos(np.minimum(np.abs(cosine), 1.0))
 
 
 def overload_warnings(tracking: Tracking) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 import torch
@@ -42,13 +43,13 @@ class Rollout:
     log_probabilities: Tensor
     advantages: Tensor
     returns: Tensor
-    mean_reward: float
+    rewards: Tensor
 
 
 def perceptron(*sizes: int) -> nn.Sequential:
     """Linear layers of these widths, with SiLU between them."""
     layers: list[nn.Module] = []
-    for inputs, outputs in zip(sizes, sizes[1:], strict=False):
+    for inputs, outputs in pairwise(sizes):
         layers += [nn.Linear(inputs, outputs), nn.SiLU()]
     return nn.Sequential(*layers[:-1])
 
@@ -90,8 +91,8 @@ class PPO(nn.Module):
         gains = advantages(
             rewards, torch.cat([values, self._value(observation)[None]]), failures, self.config
         )
-        columns = (observations, actions, log_probabilities, gains, gains + values)
-        return Rollout(*(column.flatten(0, 1) for column in columns), mean_reward=float(rewards.mean()))  # type: ignore[misc]
+        columns = (observations, actions, log_probabilities, gains, gains + values, rewards)
+        return Rollout(*(column.flatten(0, 1) for column in columns))
 
     def update(self, rollout: Rollout, *, rate: float = 1.0, critic_only: bool = False) -> None:
         """Learn from a rollout, at `rate` times the configured learning rate."""

@@ -1,0 +1,1 @@
+"""Trains the control policy: `python -m rlmuscle.control.training MOTIONS OUT`."""
