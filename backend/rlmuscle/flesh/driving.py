@@ -17,7 +17,8 @@ from rlmuscle.skeleton import Motion
 
 RELAXED_MODULUS = 1.0e4  # Pa, in shear
 TENSE_MODULUS = 6.0e4  # Pa more at peak force
-FARTHEST_SLIDE = 0.15  # of a muscle's end past its guide, over the muscle's length
+SLACK_STRETCH = 0.7  # of a belly, below which its tendons go slack instead
+FARTHEST_SLIDE = 0.3  # of a muscle's end past its guide, over the muscle's length
 CENTRE_POINTS = 7
 _FRAMES_AT_ONCE = 64
 
@@ -27,9 +28,9 @@ def drive_muscles(body: Body, tissues: Sequence[Tissue], motion: Motion, activat
     rest, carried = _centre_lengths(body, tissues, motion)
     cords = np.array([cord_lengths(muscle) for muscle in body.muscles]).T
     reach = np.minimum(cords / 2, FARTHEST_SLIDE * rest) + 1e-6
-    shortfall = activations.lengthening - (carried - rest)
-    slide = np.tanh(shortfall / reach.sum(0))
     belly = rest * np.array([tissue.fleshy.mean() for tissue in tissues])
+    shortfall = np.maximum(activations.lengthening, (SLACK_STRETCH - 1) * belly) - (carried - rest)
+    slide = np.tanh(shortfall / reach.sum(0))
     stretch = np.clip(1 + (carried - rest + slide * reach.sum(0)) / belly, 0.5, 2.0)
 
     rest_fibre = activations.rest_fibre_length
@@ -38,7 +39,6 @@ def drive_muscles(body: Body, tissues: Sequence[Tissue], motion: Motion, activat
     return Drive(
         modulus=RELAXED_MODULUS + TENSE_MODULUS * tension,
         activation=activation,
-        mean_stretch=stretch,
         slide_origin=-slide * reach[0],
         slide_insertion=slide * reach[1],
         rest_fibre=rest_fibre,

@@ -13,6 +13,7 @@ from rlmuscle.flesh.tissue import DENSITY, Tissue
 
 SLIVER = 0.25  # share of its cell's mean volume below which a tet is no stiffer for being thin
 STRONGEST_SECTION = 1.8  # the most that one fibre segment may pull, over the mean of its line
+NARROW_END = 0.03  # m
 
 _EDGES = np.triu_indices(4, 1)
 
@@ -114,6 +115,8 @@ def _level(tissue: Tissue, points: FloatArray, fleshy: FloatArray, field_count: 
     mean = mean_areas(area, fleshy)
     fields[at.LENGTH] = 1.0
     _write(fields, at.LENGTH, length.ravel())
+    chords = points[1:] - np.concatenate([points[:1], points[:-2]])
+    _write(fields, at.CHORD, np.linalg.norm(chords, axis=-1).ravel())
     _write(fields, at.AREA, area.ravel())
     _write(fields, at.STRENGTH, np.broadcast_to(tissue.peak_stress * mean, area.shape).ravel())
     _write(fields, at.CONTRACTILE, np.minimum(area / mean, STRONGEST_SECTION).ravel())
@@ -141,6 +144,17 @@ def _add_springs(fields: FloatArray, shape: lattice.Shape, mirrored: bool, sprin
     fields[at.MATRIX_BOUND] = 2 * np.maximum(fields[at.EDGE_AHEAD : at.EDGE_BEHIND + 7], 0).sum(0)
 
 
+def _hinges(tissue: Tissue) -> FloatArray:
+    """A narrow end may tilt any way on its bone, and a wide one about its width alone."""
+    arms = np.zeros_like(tissue.points)
+    for end in (0, -1):
+        middle = tissue.points[end].mean(1, keepdims=True)
+        across = middle - middle.mean(0)
+        narrow = np.clip(2 - np.linalg.norm(middle[-1] - middle[0]) / NARROW_END, 0, 1)
+        arms[end] = tissue.points[end] - middle + narrow * across
+    return arms
+
+
 def _add_carriage(fields: FloatArray, tissue: Tissue) -> None:
     """What the finest level needs to follow the skeleton."""
     vertices, lines = tissue.vertices, lattice.strides(tissue.shape)[0]
@@ -151,7 +165,10 @@ def _add_carriage(fields: FloatArray, tissue: Tissue) -> None:
     _write(fields, at.ALONG, np.linspace(0, 1, tissue.shape[0]).repeat(lines))
     _write(fields, at.MASS, np.bincount(tissue.tets.ravel(), np.abs(tissue.volumes).repeat(4)) * DENSITY / 4)
     _write(fields, at.PIN, tissue.pins.ravel())
+    _write(fields, at.HINGE, _hinges(tissue).reshape(-1, 3).T)
     _write(fields, at.SURFACE_SLOT, lattice.surface(tissue.shape))
     if tissue.bedded:
         deep = lattice.quads(lattice.face(tissue.shape, tissue.mirrored, axis=2, far=False))
-        _write(fields, at.BED, -lattice.vertex_areas(vertices, deep).T)
+        # Tendon runs taut from its attachment: a bed would drag it into the crease of a bent joint.
+        flesh = np.minimum(np.append(tissue.fleshy, 0), np.append(0, tissue.fleshy)).repeat(lines)
+        _write(fields, at.BED, -lattice.vertex_areas(vertices, deep).T * flesh)

@@ -65,7 +65,6 @@ class Drive:
 
     modulus: FloatArray | float  # Pa, of the matrix in shear
     activation: FloatArray | float = 0.0  # times the force-velocity factor
-    mean_stretch: FloatArray | float = 1.0  # at which the matrix is free of stress
     slide_origin: FloatArray | float = 0.0  # m, of the guide along the centre line
     slide_insertion: FloatArray | float = 0.0
     rest_fibre: FloatArray | float = 1.0  # fibre length at rest, over the optimal length

@@ -26,6 +26,7 @@ from rlmuscle.compute.vectors import (
     sub,
 )
 from rlmuscle.flesh.kernels import layout as at
+from rlmuscle.flesh.kernels.fibres import matrix_stretch
 from rlmuscle.flesh.kernels.layout import (
     Place,
     beside,
@@ -41,8 +42,9 @@ from rlmuscle.flesh.kernels.layout import (
 )
 
 BULK_MODULUS = 2.0e6  # Pa
-VOLUME_GAIN = 3.0  # weight of the volume constraint against the matrix within one sweep
-KEPT = 0.15  # share of a multiplier's update that lasts; more would ring with the momentum of the guess
+VOLUME_GAIN = 20.0  # weight of the volume constraint against the matrix within one sweep
+KEPT = 0.03  # share of a multiplier's update that lasts; more would ring with the momentum of the guess
+LASTING_PRESSURE = 3.0  # the most that lasts, over the matrix's modulus: more winds up in a crushed fold
 BARRIER = 12.0  # modulus of a crushed tet, over the matrix's
 CRUSHED = 0.5  # share of its rest volume below which a tet resists
 
@@ -67,13 +69,13 @@ def adopt_volume(state: Memory, table: Memory, row: int, item: int, substep: int
     put(state, here, at.VOLUME, _volume(state, table, row, here)[0])
 
 
-def _tet_stress(state: Memory, here: Place, tet: int, volume: Real) -> tuple[Real, Real]:
-    """A tet's dE/dV and d²E/dV² per unit of modulus: the neo-Hookean term -(J - 1), and the barrier."""
+def _tet_stress(state: Memory, here: Place, tet: int, volume: Real, swelling: Real) -> tuple[Real, Real]:
+    """A tet's dE/dV and d²E/dV² per unit of modulus: the neo-Hookean term -J / m, and the barrier."""
     rest = get(state, here, at.TET_VOLUME + tet)
     inverse = 1.0 / np.maximum(rest, get(state, here, at.VOLUME_FLOOR))
     margin = (volume - rest) * inverse + (1.0 - CRUSHED)
     stiffness = BARRIER * inverse * clamp(1.5 - 5.0 * margin, 0.0, 1.0)  # rises ahead of the force
-    return (BARRIER * np.minimum(margin, 0.0) - rest * inverse, stiffness)
+    return (BARRIER * np.minimum(margin, 0.0) - swelling * rest * inverse, stiffness)
 
 
 def _project(state: Memory, table: Memory, row: int, item: int, substep: int) -> Real:
@@ -102,6 +104,9 @@ def _project(state: Memory, table: Memory, row: int, item: int, substep: int) ->
     update = (volume - get(state, here, at.VOLUME) - compliance * multiplier) * stiffness
     multiplier = multiplier + update
 
+    opposite = beside(here, table[row + at.DIAGONAL] - table[row + at.LINES])
+    swelling = 2.0 / (matrix_stretch(state, here) + matrix_stretch(state, opposite))
+
     # Each tet pulls on its two ring corners and on the diagonal's ends; `carried` passes round the ring.
     far_force = none
     total = none
@@ -112,7 +117,7 @@ def _project(state: Memory, table: Memory, row: int, item: int, substep: int) ->
         spoke = _spoke(state, table, row, here, at.RING + tet)
         following = _spoke(state, table, row, here, at.RING + tet + 1)
         face = cross(spoke, following)
-        stress, curvature = _tet_stress(state, here, tet, dot(face, diagonal) * (1.0 / 6.0))
+        stress, curvature = _tet_stress(state, here, tet, dot(face, diagonal) * (1.0 / 6.0), swelling)
         push = (multiplier + modulus * stress) * (-1.0 / 6.0)
         side = cross(following, diagonal)
         other_side = cross(diagonal, spoke)
@@ -129,7 +134,7 @@ def _project(state: Memory, table: Memory, row: int, item: int, substep: int) ->
     put3(state, out, at.CORNER_FORCE + 18, far_force)
     put3(state, out, at.CORNER_FORCE + 21, scale(add(add(total, carried), far_force), -1.0))
     put(state, out, at.CRUSHING, modulus * crushing * (1.0 / 36.0))
-    even = 0.5 * np.abs(multiplier) * matrix
+    even = 0.5 * np.abs(multiplier + modulus * (1.0 - swelling)) * matrix
     put6(
         state,
         out,
@@ -147,7 +152,8 @@ def project_cells_and_keep(state: Memory, table: Memory, row: int, item: int, su
     """The finest level's last projection of a substep, which hands the multiplier on to the next."""
     here = slot(table, row, item)
     update = _project(state, table, row, item, substep)
-    put(state, here, at.PRESSURE, get(state, here, at.PRESSURE) + KEPT * update)
+    limit = LASTING_PRESSURE * uniform(state, drive_at(table, row, substep) + at.MODULUS)
+    put(state, here, at.PRESSURE, clamp(get(state, here, at.PRESSURE) + KEPT * update, -limit, limit))
 
 
 def inspect_lines(state: Memory, table: Memory, row: int, line: int, substep: int) -> None:

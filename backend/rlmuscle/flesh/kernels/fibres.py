@@ -11,7 +11,7 @@ import numpy as np
 from rlmuscle import hill
 from rlmuscle.arrays import Real
 from rlmuscle.compute.primitives import Memory, store_within, uniform
-from rlmuscle.compute.vectors import Vector, add_scaled, dot, norm, positive, scale, sub
+from rlmuscle.compute.vectors import Vector, add, add_scaled, clamp, dot, norm, positive, scale, sub
 from rlmuscle.flesh.kernels import layout as at
 from rlmuscle.flesh.kernels.layout import (
     Place,
@@ -38,21 +38,35 @@ def _segment(state: Memory, here: Place, lines: int) -> Vector:
 
 
 def measure_lines(state: Memory, table: Memory, row: int, line: int, substep: int) -> None:
-    """Spread each line's lengthening evenly over its fleshy part."""
+    """Spread each line's lengthening evenly over its fleshy part.
+
+    It is measured on chords of two segments, so a line that zigzags gains nothing, and is pulled straight.
+    """
     lines = table[row + at.LINES]
     start = slot(table, row, line)
     gained = get(state, start, at.LENGTH) * 0.0
     fleshy = gained + 1e-9
+    before = (gained, gained, gained)
     for segment in range(table[row + at.SEGMENTS]):
         here = beside(start, segment * lines)
         share = get(state, here, at.FLESHY)
-        gained = gained + positive(share) * (norm(_segment(state, here, lines)) - get(state, here, at.LENGTH))
-        fleshy = fleshy + share * get(state, here, at.LENGTH)
+        length = get(state, here, at.LENGTH)
+        step = _segment(state, here, lines)
+        gained = gained + positive(share) * length * (
+            norm(add(before, step)) / get(state, here, at.CHORD) - 1.0
+        )
+        fleshy = fleshy + share * length
+        before = step
     strain = gained / fleshy
     for segment in range(table[row + at.SEGMENTS]):
         here = beside(start, segment * lines)
         stretch = 1.0 + strain * get(state, here, at.FLESHY)
         store_within(state, address(here, at.LINE_STRETCH), stretch, lines - line)
+
+
+def matrix_stretch(state: Memory, here: Place) -> Real:
+    """The stretch at which the matrix around a segment is free of stress (see `vertices`)."""
+    return clamp(get(state, here, at.LINE_STRETCH), 0.6, 2.0)
 
 
 def passive_force(length: Real, rest_length: Real) -> Real:
@@ -82,9 +96,10 @@ def tense_fibres(state: Memory, table: Memory, row: int, item: int, substep: int
     tension = series * (stretch - get(state, here, at.LINE_STRETCH) + fleshy * force)
     stiffness = series * (1.0 + fleshy * slope)
 
-    # The matrix rests in the shape of an evenly stretched belly. `vertices` has the isotropic part of that.
-    mean = uniform(state, drive + at.MEAN_STRETCH)
-    matrix = uniform(state, drive + at.MODULUS) * get(state, here, at.AREA) * (1.0 / (mean * mean) - mean)
+    mean = matrix_stretch(state, here)
+    matrix = (
+        uniform(state, drive + at.MODULUS) * get(state, here, at.AREA) * (1.0 / (mean * mean * mean) - 1.0)
+    )
     tension = tension + matrix * stretch
 
     out = scratch(table, row, item)

@@ -42,11 +42,10 @@ COLUMNS = DIAGONAL + 1
 # A patch's drive for one substep: the fields of `tissue.Drive`, in order.
 MODULUS = 0
 ACTIVATION = 1
-MEAN_STRETCH = 2
-SLIDE_ORIGIN = 3
-SLIDE_INSERTION = 4
-REST_FIBRE = 5
-DRIVE_SIZE = 6
+SLIDE_ORIGIN = 2
+SLIDE_INSERTION = 3
+REST_FIBRE = 4
+DRIVE_SIZE = 5
 
 # The pose, for one substep.
 STEP_TIME = 0
@@ -79,7 +78,8 @@ PRESSURE = 48  # the constraint's multiplier
 LINE_STRETCH = 49  # what the segment's stretch would be if its line's belly stretched evenly
 RESIDUAL = 50  # (3) net force
 DISTRESS = 53  # stiffness of the crushed tets around the vertex, which a cage cannot see for itself
-COMMON_FIELDS = 54
+CHORD = 54  # at rest, from the start of the segment before, if any, to the end of this one
+COMMON_FIELDS = 55
 
 # Fields of cages alone.
 TWIN = COMMON_FIELDS  # the finer level's slot in the same place
@@ -94,7 +94,8 @@ AXIS = WEIGHT + CARRIERS  # (3) direction in which the muscle slides, at rest
 ALONG = AXIS + 3  # 0 at the origin, 1 at the insertion
 MASS = ALONG + 1
 PIN = MASS + 1  # stiffness of the attachment
-BED = PIN + 1  # (3) area vector of the deep face at rest, pointing into the muscle
+HINGE = PIN + 1  # (3) the part of an end vertex's place on its face that turns with the belly, not the bone
+BED = HINGE + 3  # (3) area vector of the deep face at rest, pointing into the muscle
 GUIDE = BED + 3  # (3) where the skeleton and the tendons carry the vertex
 TURN = GUIDE + 3  # (4) and how they turn it
 OFFSET = TURN + 4  # (3) from the guide, turned back to rest

@@ -11,10 +11,10 @@ from rlmuscle.compute.vectors import (
     add_diagonal,
     add_outer,
     add_scaled,
+    clamp,
     cross,
     dot,
     norm,
-    positive,
     rotate,
     scale,
     sub,
@@ -23,6 +23,7 @@ from rlmuscle.compute.vectors import (
 )
 from rlmuscle.flesh.kernels import layout as at
 from rlmuscle.flesh.kernels.layout import (
+    Place,
     address,
     beside,
     drive_at,
@@ -39,11 +40,12 @@ from rlmuscle.flesh.kernels.layout import (
     uniform3,
 )
 
-MOMENTUM = 0.8  # share of a vertex's last drift that the first guess repeats
+MOMENTUM = 0.9  # share of a vertex's last drift that the first guess repeats
 DAMPING = 20.0  # 1/s, of motion against the skeleton
 BED_DEPTH = 0.002  # m: the bed under a muscle resists like a layer of its own matrix this thick
-BED_ADHESION = 0.3  # stiffness against lifting off, over that against sinking in
-BED_GRIP = 0.15  # stiffness across the fibres, over the same; along them the muscle slides freely
+BED_ADHESION = 0.6  # stiffness against lifting off, over that against sinking in
+BED_GRIP = 0.4  # stiffness across the fibres, over the same; along them the muscle slides freely
+FOLDED = 0.4  # stretch at which a guide has folded into a crease, and its bed lets go
 
 
 def transform(turn: Quaternion, dual: Quaternion, point: Vector) -> tuple[Quaternion, Vector]:
@@ -87,6 +89,22 @@ def carry(state: Memory, table: Memory, row: int, item: int, substep: int) -> No
     put3(state, here, at.START, guess)
 
 
+def _stride(state: Memory, table: Memory, row: int, here: Place, field: int) -> Vector:
+    """From the vertex before on the line to the vertex after. A line's ends have no bed, and no use for it."""
+    lines = table[row + at.LINES]
+    return sub(get3(state, beside(here, lines), field), get3(state, beside(here, -lines), field))
+
+
+def _hinge(state: Memory, table: Memory, row: int, here: Place) -> Vector:
+    """How an end vertex's attachment shifts as its face tilts with the belly, a third of the way in."""
+    inwards = (table[row + at.SEGMENTS] + 2) // 3 * table[row + at.LINES]
+    arm = get3(state, here, at.HINGE)
+    along = get(state, here, at.ALONG)
+    at_origin = rotate(get4(state, beside(here, inwards), at.TURN), scale(arm, 1.0 - along))
+    at_insertion = rotate(get4(state, beside(here, -inwards), at.TURN), scale(arm, along))
+    return sub(add(at_origin, at_insertion), rotate(get4(state, here, at.TURN), arm))
+
+
 def support(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
     """Gather inertia, gravity, damping, the attachment and the bed into one spring on each vertex."""
     here = slot(table, row, item)
@@ -107,16 +125,20 @@ def support(state: Memory, table: Memory, row: int, item: int, substep: int) -> 
         scale(gravity, mass), sub(coasting, position), inertia * uniform(state, pose + at.CONTINUES)
     )
     force = add_scaled(force, add(to_guide, rotate(rotation, get3(state, here, at.OFFSET))), damping)
-    force = add_scaled(force, to_guide, pin)
+    force = add_scaled(force, add(to_guide, _hinge(state, table, row, here)), pin)
 
-    along = get(state, here, at.ALONG)
-    ahead = sub(get3(state, beside(here, table[row + at.LINES]), at.GUIDE), guide)
-    behind = sub(guide, get3(state, beside(here, -table[row + at.LINES]), at.GUIDE))
-    tangent = unit(add_scaled(scale(ahead, positive(1.0 - along)), behind, positive(along)))
+    stride = _stride(state, table, row, here, at.GUIDE)
+    rest_stride = rotate(rotation, _stride(state, table, row, here, at.REST))
+    unfolded = clamp(
+        (dot(stride, rest_stride) / (dot(rest_stride, rest_stride) + 1e-12) - FOLDED) * 3.0, 0.0, 1.0
+    )
+    tangent = unit(stride)
     bed = rotate(rotation, get3(state, here, at.BED))
     across = unit(cross(tangent, bed))
     normal = cross(across, tangent)
-    firm = norm(bed) * uniform(state, drive_at(table, row, substep) + at.MODULUS) * (1.0 / BED_DEPTH)
+    firm = (
+        unfolded * norm(bed) * uniform(state, drive_at(table, row, substep) + at.MODULUS) * (1.0 / BED_DEPTH)
+    )
     depth = dot(to_guide, normal)
     force = add_scaled(force, normal, firm * np.maximum(depth, BED_ADHESION * depth))
     force = add_scaled(force, across, firm * BED_GRIP * dot(to_guide, across))

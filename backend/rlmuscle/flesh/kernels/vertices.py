@@ -1,8 +1,12 @@
 """Sums the forces on each vertex, and finds the inverse mass with which constraints move it.
 
-The matrix is neo-Hookean, E = μ/2 (|F A⁻¹|² - 3) - μ (J - 1), where A is the belly's even stretch at
-constant volume. Its first term is a constant spring along each edge of the tets. It is too soft to need
-a multiplier, so it acts as a force, and its stiffness joins the vertex's mass.
+The matrix is neo-Hookean, and free of stress when the belly has stretched evenly, by m, at constant volume:
+
+    E = μ/2 |F|² + μ/2 (1/m³ - 1) s² - μ J / m
+
+So a belly's pull is the Hill law's alone. The first term is a constant spring along each edge of the tets;
+`fibres` has the second and `cells` the third. The matrix is too soft to need a multiplier: it acts as a
+force, and its stiffness joins the vertex's mass.
 """
 
 from rlmuscle.arrays import Real
@@ -28,11 +32,6 @@ def _distance(table: Memory, row: int, corner: int) -> int:
     return table[row + at.RING + corner] if corner < 6 else table[row + at.DIAGONAL]
 
 
-def _matrix_modulus(state: Memory, table: Memory, row: int, substep: int) -> Real:
-    drive = drive_at(table, row, substep)
-    return uniform(state, drive + at.MODULUS) * uniform(state, drive + at.MEAN_STRETCH)
-
-
 def _inner_force(state: Memory, table: Memory, row: int, item: int, substep: int) -> Vector:
     """Of the matrix, the cells and the fibres."""
     here = slot(table, row, item)
@@ -50,7 +49,7 @@ def _inner_force(state: Memory, table: Memory, row: int, item: int, substep: int
     earlier = beside(own, -table[row + at.LINES])
     force = add_scaled(force, get3(state, own, at.DIRECTION), get(state, own, at.TENSION))
     force = add_scaled(force, get3(state, earlier, at.DIRECTION), -get(state, earlier, at.TENSION))
-    return add_scaled(force, springs, _matrix_modulus(state, table, row, substep))
+    return add_scaled(force, springs, uniform(state, drive_at(table, row, substep) + at.MODULUS))
 
 
 def _residual(state: Memory, table: Memory, row: int, item: int, substep: int) -> Vector:
@@ -79,7 +78,7 @@ def _inverse_mass(state: Memory, table: Memory, row: int, item: int, substep: in
         diagonal = add(diagonal, get3(state, cell, at.CELL_STIFFNESS))
         others = add(others, get3(state, cell, at.CELL_STIFFNESS + 3))
     taut = get(state, own, at.TAUTNESS) + get(state, beside(own, -table[row + at.LINES]), at.TAUTNESS)
-    matrix = get(state, here, at.MATRIX_BOUND) * _matrix_modulus(state, table, row, substep)
+    matrix = get(state, here, at.MATRIX_BOUND) * uniform(state, drive_at(table, row, substep) + at.MODULUS)
     return invert(
         add_diagonal((diagonal, others), matrix + taut + _distress(state, table, row, item) + LEAST_STIFFNESS)
     )
