@@ -7,14 +7,14 @@ from scipy.spatial import KDTree
 from rlmuscle.anatomy.atlas import Atlas
 from rlmuscle.anatomy.envelope import Envelope
 from rlmuscle.anatomy.proportions import pair, size_against_atlas
-from rlmuscle.anatomy.quality import muscle_surfaces
-from rlmuscle.arrays import FloatArray
+from rlmuscle.anatomy.quality import face_sampler
+from rlmuscle.arrays import BoolArray, FloatArray
 from rlmuscle.skeleton import INDEX
 
 # Lengths are metres on a body of the atlas's size.
 _MARGIN = 0.002  # the least depth under the skin
-_RADII = np.geomspace(0.08, 0.035, 10)  # of each round's dents
-_STEEPEST = 0.15  # a dent's depth over its radius, far from the 0.58 that would fold
+_RADII = np.geomspace(0.08, 0.03, 14)  # of each round's dents
+_STEEPEST = 0.13  # a dent's depth over its radius, far from the 0.58 that would fold
 
 
 def press_inside(atlas: Atlas, envelope: Envelope) -> Atlas:
@@ -22,20 +22,36 @@ def press_inside(atlas: Atlas, envelope: Envelope) -> Atlas:
     points, weights = atlas.points()
     # Muscles are sampled on their surfaces; bones and cords are their own samples, except in the extremities.
     loose = weights[:, [INDEX["head"], *pair("hand"), *pair("foot"), *pair("toes")]].sum(1) > 0.8
-    firm = np.isin(atlas.point_kinds(), ("bone", "cord")) & ~loose
-    watched = slice(None)
+    kinds = atlas.point_kinds()
+    identity = sparse.eye_array(len(points), format="csr")
+    faces = sparse.block_diag([face_sampler(muscle.control.shape[:3]) for muscle in atlas.muscles])
+    sampler = sparse.vstack(
+        [faces @ identity[kinds == "muscle"], identity[np.isin(kinds, ("bone", "cord")) & ~loose]]
+    ).tocsr()
+
+    least_depth = np.zeros(sampler.shape[0])  # a bound, so that only doubtful samples are measured again
     for radius in _RADII * size:
-        samples = np.vstack([muscle_surfaces(atlas.muscles), points[firm]])[watched]
-        depth, inward = envelope.depth(samples)
-        if isinstance(watched, slice):
-            watched = np.flatnonzero(depth < 0.02 * size)
-        shallow = depth < _MARGIN * size
-        if not shallow.any():
+        doubtful = np.flatnonzero(least_depth < _MARGIN * size)
+        samples = sampler[doubtful] @ points
+        least_depth[doubtful], inward = envelope.depth(samples)
+        lack = _MARGIN * size - least_depth[doubtful]
+        worst = np.flatnonzero(lack > 0)
+        if not len(worst):
             break
-        push = np.minimum(1.5 * (1.3 * _MARGIN * size - depth[shallow]), _STEEPEST * radius)
-        points = points + _dents(points, samples[shallow], push, inward[shallow], radius)
-        atlas = atlas.with_points(points)
-    return atlas
+        worst = worst[_peaks(samples[worst], lack[worst], radius / 4)]
+        push = np.minimum(1.3 * lack[worst] + 0.5 * _MARGIN * size, _STEEPEST * radius)
+        shift = _dents(points, samples[worst], push, inward[worst], radius)
+        points = points + shift
+        least_depth -= np.linalg.norm(sampler @ shift, axis=1)
+    return atlas.with_points(points)
+
+
+def _peaks(points: FloatArray, values: FloatArray, radius: float) -> BoolArray:
+    """Which values are about the greatest within `radius`."""
+    pairs = KDTree(points).query_pairs(radius, output_type="ndarray")
+    greatest = values.copy()
+    np.maximum.at(greatest, pairs, values[pairs[:, ::-1]])
+    return values >= 0.9 * greatest
 
 
 def _dents(

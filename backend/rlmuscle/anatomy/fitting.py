@@ -5,13 +5,14 @@ import numpy as np
 from rlmuscle.anatomy.atlas import load_atlas
 from rlmuscle.anatomy.containment import press_inside
 from rlmuscle.anatomy.envelope import Envelope
-from rlmuscle.anatomy.girth import fit_girth, probe_skin
+from rlmuscle.anatomy.filling import fill_out
+from rlmuscle.anatomy.girth import estimate_fat, fit_girth, probe_skin
 from rlmuscle.anatomy.proportions import fit_proportions, pair
 from rlmuscle.anatomy.unfolding import unfolded
 from rlmuscle.body import Body, Bones
 from rlmuscle.skeleton import INDEX, Figure
 
-_DENSITY = 1000.0  # kg/m3, of a whole body with air in its lungs
+_DENSITY = 1010.0  # kg/m3, of a whole body with air in its lungs
 
 
 def fit_anatomy(figure: Figure) -> Body:
@@ -19,8 +20,9 @@ def fit_anatomy(figure: Figure) -> Body:
     atlas, envelope = load_atlas(), Envelope(figure)
     placed = fit_proportions(atlas, figure.skeleton)
     probe = probe_skin(placed, envelope)
-    placed = press_inside(fit_girth(placed, probe), envelope)
-    muscles = tuple(map(unfolded, placed.muscles, atlas.muscles))
+    fat = estimate_fat(placed, probe)
+    placed = press_inside(fill_out(fit_girth(placed, probe, fat), envelope, fat), envelope)
+    muscles = tuple(map(unfolded, placed.muscles))
     return Body(figure, muscles, Bones(*placed.bones.subdivided()), _height(figure), _DENSITY * probe.volume)
 
 

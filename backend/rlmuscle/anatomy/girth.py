@@ -1,17 +1,19 @@
 """The second step of a fit: the anatomy grows or shrinks to lie just under the character's skin, or its fat."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import igl
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
+from scipy.sparse.csgraph import laplacian
+from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
 from rlmuscle.anatomy.atlas import Atlas, Cage, load_atlas
 from rlmuscle.anatomy.envelope import Envelope
 from rlmuscle.anatomy.proportions import pair, size_against_atlas
-from rlmuscle.anatomy.quality import muscle_surfaces
+from rlmuscle.anatomy.quality import face_sampler
 from rlmuscle.anatomy.skinning import nearest_on_bone, smoothstep, unit
 from rlmuscle.anatomy.warp import spline_warp
 from rlmuscle.arrays import FloatArray
@@ -19,10 +21,10 @@ from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS
 
 # Lengths are metres on a body of the atlas's size.
 _SKIN = 0.003  # skin and fascia over a lean muscle
-_DEEPEST_COVER = 0.012  # the most of the atlas's own fat that is taken away
-_LEAN_GROWTH, _HEAVY_GROWTH = 0.03, 0.012  # how far flesh grows beyond the atlas's before the rest is fat
+_DEEPEST_COVER = 0.016  # the most of the atlas's own fat that is taken away
+_LEAN_GROWTH, _HEAVY_GROWTH = 0.07, 0.012  # how far flesh grows beyond the atlas's before the rest is fat
 _HEAVY_FAT = 0.012  # the least fat anywhere on a heavy body
-_LEAN_BULK, _HEAVY_BULK = 1.15, 1.6  # a body's volume over the atlas's, on the same skeleton
+_LEAN_WAIST, _HEAVY_WAIST = 0.95, 1.4  # against the atlas's, on the same skeleton
 _PATCH = 0.05  # the skin is fitted in patches of this size
 _STEPS = 3
 
@@ -34,7 +36,7 @@ class Probe:
     directions: FloatArray  # (vertices, 3)
     excess: FloatArray  # (vertices,), m from the atlas's skin to the character's; filled in where unknown
     volume: float  # m3 within the character's skin
-    bulk: float  # that over the volume of the atlas's skin
+    waist: float  # its girth over the atlas's
 
 
 def probe_skin(atlas: Atlas, envelope: Envelope) -> Probe:
@@ -47,37 +49,48 @@ def probe_skin(atlas: Atlas, envelope: Envelope) -> Probe:
     near[range(1, len(SEGMENTS)), PARENTS[1:]] = near[PARENTS[1:], range(1, len(SEGMENTS))] = 1
     near[INDEX["pelvis"], INDEX["thorax"]] = near[INDEX["thorax"], INDEX["pelvis"]] = 1
     facing = (directions * igl.per_vertex_normals(skin.vertices, skin.triangles)).sum(1)
-    forward = -atlas.skeleton.orientation[INDEX["head"], :, 1]
-    face = (skin.weights[:, INDEX["head"]] > 0.5) & (directions @ forward > 0.3)  # rays end in the mouth
+    in_mouth = (skin.weights[:, INDEX["head"]] > 0.5) & (distance < 0.85 * radius)
     digits = skin.weights[:, pair("hand") + pair("toes")].sum(1) > 0.7  # their poses are unknown
-    known = (((skin.weights @ near) * hit_weights).sum(1) > 0.4) & (facing > 0.3) & ~face & ~digits
+    known = (((skin.weights @ near) * hit_weights).sum(1) > 0.4) & (facing > 0.3) & ~in_mouth & ~digits
     known &= (distance > 0.25 * radius) & (distance < 3.5 * radius)
 
-    excess = _smoothed(skin, np.where(known, distance - radius, 0), known + 0.05 * digits + 1e-4, 0.05)
+    excess = _smoother(skin, known + 0.05 * digits + 1e-4, 0.05)(np.where(known, distance - radius, 0))
     excess = np.maximum(excess, -0.7 * radius)
-    own, theirs = (_volume(skin, skin.vertices + reach * directions) for reach in (0, excess[:, None]))
-    return Probe(directions, excess, theirs, theirs / own)
+    waist = 1 + np.median((excess / radius)[skin.weights[:, INDEX["lumbar"]] > 0.5])
+    return Probe(
+        directions, excess, _volume(skin, skin.vertices + excess[:, None] * directions), float(waist)
+    )
 
 
-def fit_girth(atlas: Atlas, probe: Probe) -> Atlas:
+def estimate_fat(atlas: Atlas, probe: Probe) -> FloatArray:
+    """The thickness (vertices,), m, of the character's skin and fat together."""
+    size, skin = size_against_atlas(atlas.skeleton), atlas.skin
+    heavy = smoothstep(np.array(probe.waist), _LEAN_WAIST, _HEAVY_WAIST)
+    growth = size * (_LEAN_GROWTH + heavy * (_HEAVY_GROWTH - _LEAN_GROWTH))
+    flesh = probe.excess - heavy * _HEAVY_FAT * size
+    flesh = np.where(flesh > 0, growth * np.tanh(flesh / growth), flesh)
+    # Breasts, pockets and folds of cloth stand out from their surroundings.
+    chest = skin.weights[:, INDEX["thorax"]]
+    flesh = _lower_envelope(skin, flesh, (0.008 - 0.008 * chest) * size, probe.directions)
+    return probe.excess - flesh + _SKIN * size
+
+
+def fit_girth(atlas: Atlas, probe: Probe, fat: FloatArray) -> Atlas:
     """Moves muscles and bones by a flow of a few smooth steps, each too short to fold."""
     size, skin = size_against_atlas(atlas.skeleton), atlas.skin
-    heavy = smoothstep(np.array(probe.bulk), _LEAN_BULK, _HEAVY_BULK)
-    growth = size * (_LEAN_GROWTH + heavy * (_HEAVY_GROWTH - _LEAN_GROWTH))
-    reach = probe.excess - heavy * _HEAVY_FAT * size
-    reach = np.where(reach > 0, growth * np.tanh(reach / growth), reach)
-    for _ in range(3):  # breasts, pockets and folds of cloth stand out from their surroundings
-        reach = np.minimum(reach, _smoothed(skin, reach, np.ones(len(reach)), 6.0) + 0.003 * size)
-
-    flesh = np.vstack([muscle_surfaces(atlas.muscles), atlas.bones.subdivided()[0]])
+    faces = [
+        face_sampler(muscle.control.shape[:3]) @ muscle.control.reshape(-1, 3) for muscle in atlas.muscles
+    ]
+    flesh = np.vstack([*faces, atlas.bones.subdivided()[0]])
     cover = np.minimum(KDTree(flesh).query(skin.vertices)[0], _DEEPEST_COVER * size)
-    reach += (cover - (_SKIN + 0.002) * size) * (1 - skin.weights[:, _extremities()].sum(1))
+    cover = _lower_envelope(skin, cover, 0.002 * size)
+    reach = probe.excess - fat + cover * (1 - skin.weights[:, _extremities()].sum(1))
 
     patches = _patches()
     landmarks, step = patches @ skin.vertices, patches @ (reach[:, None] * probe.directions) / _STEPS
     points = atlas.points()[0]
     for _ in range(_STEPS):
-        warp = spline_warp(landmarks, landmarks + step, slack=0.03 * size)
+        warp = spline_warp(landmarks, landmarks + step, slack=0.015 * size)
         points, landmarks = warp(points), warp(landmarks)
     return atlas.with_points(points)
 
@@ -98,11 +111,27 @@ def _ray_origins(atlas: Atlas) -> FloatArray:
     return np.einsum("vs,svi->vi", atlas.skin.weights, nearest)
 
 
-def _smoothed(skin: Cage, values: FloatArray, trust: FloatArray, stiffness: float) -> FloatArray:
-    """Values that stay near the trusted ones and vary little from one vertex to the next."""
+def _smoother(skin: Cage, trust: FloatArray, stiffness: float) -> Callable[[FloatArray], FloatArray]:
+    """Finds values that stay near the trusted ones and vary little from one vertex to the next."""
     edges = igl.adjacency_matrix(skin.triangles).astype(float)
-    laplacian = sparse.diags(np.ravel(edges.sum(1))) - edges
-    return spsolve((sparse.diags(trust) + stiffness * laplacian).tocsc(), trust * values)
+    factors = splu((sparse.diags(trust) + stiffness * laplacian(edges)).tocsc())
+    return lambda values: factors.solve(sparse.diags(trust) @ values)
+
+
+def _lower_envelope(
+    skin: Cage, values: FloatArray, tolerance: float | FloatArray, directions: FloatArray | None = None
+) -> FloatArray:
+    """The values without the peaks that rise more than `tolerance` over their neighbourhood.
+
+    Given their `directions`, values that merely shift a whole limb to one side do not count as peaks.
+    """
+    smooth = _smoother(skin, np.ones(len(values)), 3.0)
+    for _ in range(5):
+        around = smooth(values)
+        if directions is not None:
+            around = np.maximum(around, (smooth(values[:, None] * directions) * directions).sum(1))
+        values = np.minimum(values, around + tolerance)
+    return values
 
 
 def _volume(skin: Cage, vertices: FloatArray) -> float:

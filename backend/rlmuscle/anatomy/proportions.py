@@ -6,12 +6,13 @@ import numpy as np
 
 from rlmuscle.anatomy.atlas import Atlas, load_atlas
 from rlmuscle.anatomy.pose import pose_atlas
-from rlmuscle.anatomy.skinning import shortest_turn
+from rlmuscle.anatomy.skinning import shortest_turn, unit
 from rlmuscle.anatomy.warp import spline_warp
 from rlmuscle.arrays import FloatArray
 from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS, SIDES, Skeleton
 
 _LONG_BONES = ("upper_arm", "forearm", "hand", "thigh", "shin")
+_TALLEST_SKULL = 0.3  # m on a body of the atlas's size; the rest of a taller head is hair or hat
 _RING = np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)], float)
 
 
@@ -78,5 +79,7 @@ def _landmarks(skeleton: Skeleton, scale: float) -> FloatArray:
     rings += [joints[pair("toes")], tips[pair("hand")]]
     hips, shoulders = (joints[pair(name)].mean(0) for name in ("thigh", "upper_arm"))
     rings += [centre + 0.07 * scale * _RING for centre in np.linspace(hips, shoulders, 5)[1:-1]]
-    rings += [tips[INDEX["head"]] + 0.05 * scale * _RING]
+    base, crown = joints[INDEX["head"]], tips[INDEX["head"]]
+    skull = min(np.linalg.norm(crown - base), _TALLEST_SKULL * scale)
+    rings += [base + skull * (share * unit(crown - base) + 0.3 * _RING) for share in (0.3, 1.0)]
     return np.concatenate(rings)

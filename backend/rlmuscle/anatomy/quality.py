@@ -1,14 +1,15 @@
 """How far a muscle's volume is from folding, judged on the lattices that it will be cut into."""
 
+from collections.abc import Iterable
 from functools import cache
 from itertools import permutations, product
 
 import numpy as np
+from scipy import sparse
 
 from rlmuscle.anatomy.skinning import unit
 from rlmuscle.arrays import FloatArray, IntArray
-from rlmuscle.body import Muscle
-from rlmuscle.spline import lattice
+from rlmuscle.spline import basis, lattice
 
 Cells = tuple[int, int, int]
 
@@ -40,8 +41,9 @@ def tet_edges(cells: Cells) -> IntArray:
 
 def squareness(edges: FloatArray) -> FloatArray:
     """The scaled Jacobian of edge triples (..., 3, 3): 1 at right angles, 0 when flat, negative if folded."""
-    u, v, w = np.moveaxis(unit(edges), -2, 0)
-    return (np.cross(u, v) * w).sum(-1)
+    volume = np.einsum("...i,...i", np.cross(edges[..., 0, :], edges[..., 1, :]), edges[..., 2, :])
+    u, v, w = np.moveaxis(np.einsum("...i,...i", edges, edges), -1, 0)
+    return volume / np.sqrt(u * v * w)
 
 
 def tet_squareness(control: FloatArray, cells: Cells) -> FloatArray:
@@ -49,23 +51,38 @@ def tet_squareness(control: FloatArray, cells: Cells) -> FloatArray:
     return squareness(ends[:, :, 1] - ends[:, :, 0])
 
 
-def least_squareness(control: FloatArray) -> float:
-    """The worst scaled Jacobian of a volume itself, and of the tets of its coarsest lattices."""
-    fine = squareness(jacobians(control, (3 * control.shape[0], 2 * control.shape[1] + 1, 3)))
-    return min(fine.min(), *(tet_squareness(control, cells).min() for cells in ((4, 2, 1), (8, 3, 1))))
-
-
-def muscle_surfaces(muscles: tuple[Muscle, ...]) -> FloatArray:
-    """Points (n, 3) on the deep and outer faces of all muscles, closer together than their control points."""
-    return np.vstack(
-        [_face_samples(muscle.control.shape[:3]) @ muscle.control.reshape(-1, 3) for muscle in muscles]
+def squareness_slope(edges: FloatArray) -> FloatArray:
+    """The derivative (n, 3, 3) of `squareness` by each edge."""
+    direction = unit(edges)
+    opposite = np.cross(np.roll(direction, -1, 1), np.roll(direction, -2, 1))
+    return (opposite - squareness(edges)[:, None, None] * direction) / np.linalg.norm(
+        edges, axis=2, keepdims=True
     )
 
 
+def edge_operator(shape: Cells, lattices: tuple[Cells, ...]) -> tuple[sparse.csr_array, list[int]]:
+    """The matrix from control points to edge triples, and how many triples each source gives.
+
+    First come the volume's derivatives on a fine grid, then the tets of each lattice.
+    """
+    grid = [np.linspace(0, 1, count) for count in (3 * shape[0] - 8, 3 * shape[1] - 8, 3)]
+    slopes = sparse.vstack([_sampler(shape, grid, order) for order in np.eye(3, dtype=int)]).tocsr()
+    blocks = [slopes[np.arange(slopes.shape[0]).reshape(3, -1).T.ravel()]]
+    for cells in lattices:
+        nodes, ends = _sampler(shape, [np.linspace(0, 1, count + 1) for count in cells]), tet_edges(cells)
+        blocks.append(nodes[ends[..., 1].ravel()] - nodes[ends[..., 0].ravel()])
+    return sparse.csr_array(sparse.vstack(blocks)), [block.shape[0] // 3 for block in blocks]
+
+
+def _sampler(shape: Cells, grid: list[FloatArray], orders: Iterable[int] = (0, 0, 0)) -> sparse.csr_array:
+    u, v, w = map(basis, shape, grid, orders)
+    return sparse.csr_array(sparse.kron(u, np.kron(v, w), "csr"))
+
+
 @cache
-def _face_samples(shape: Cells) -> FloatArray:
-    identity = np.eye(np.prod(shape)).reshape(*shape, -1)
-    return lattice_points(identity, (2 * shape[0] - 4, shape[1] + 1, 1))
+def face_sampler(shape: Cells) -> sparse.csr_array:
+    """The matrix from control points to closer points on the deep and outer faces."""
+    return _sampler(shape, [np.linspace(0, 1, count) for count in (2 * shape[0] - 3, shape[1] + 2, 2)])
 
 
 def jacobians(control: FloatArray, counts: Cells) -> FloatArray:

@@ -1,40 +1,57 @@
-"""The last step of a fit: a muscle that the warps have bent too sharply is eased back towards its atlas shape."""
+"""The last step of a fit: where the warps have bent a muscle too sharply, its cells are opened up again."""
 
 from dataclasses import replace
+from functools import cache, reduce
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
-from scipy.spatial.transform import Rotation
+from scipy import sparse
+from scipy.ndimage import gaussian_filter1d
+from scipy.optimize import minimize
 
 from rlmuscle.anatomy.atlas import rooted
-from rlmuscle.anatomy.quality import least_squareness
+from rlmuscle.anatomy.quality import Cells, edge_operator, squareness, squareness_slope
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Muscle
 
-LEAST_SQUARENESS = 0.1
+# Coarse lattices cut corners, so each can fold where the volume itself does not.
+_LATTICES = ((2, 1, 1), (3, 1, 1), (5, 1, 1), (4, 2, 1), (6, 2, 1), (10, 2, 1), (7, 3, 2))
+_STIFFNESS = np.geomspace(3e3, 3e6, 10)  # of each round, against a cost of 1 for each step squared
+_ENOUGH = 0.6  # of the wanted squareness
 
 
-def unfolded(placed: Muscle, original: Muscle) -> Muscle:
-    """`placed`, with just enough of its deformation from `original` smoothed away that no cell is near flat."""
-    if least_squareness(placed.control) >= LEAST_SQUARENESS:
-        return placed
-    rigid = _similar(original.control, placed.control)
-    change = placed.control - rigid
-    for blur in (0.0, 0.5, 0.7, 1.0, 1.5, 2.5):
-        control = rigid + gaussian_filter(change, (blur, 2 * blur, 1 + 2 * blur, 0), mode="nearest")
-        if least_squareness(control) >= LEAST_SQUARENESS:
-            return rooted(replace(placed, control=control))
-    for share in (0.7, 0.4, 0.0):
-        eased = rigid + share * (control - rigid)
-        if least_squareness(eased) >= LEAST_SQUARENESS:
+def unfolded(muscle: Muscle, wanted: float = 0.16) -> Muscle:
+    """The muscle after a small smooth change that brings the scaled Jacobian of every cell near `wanted`."""
+    shape = muscle.control.shape
+    operator = _operator(shape[:3])
+    edges = (operator @ muscle.control.reshape(-1, 3)).reshape(-1, 3, 3)
+    if squareness(edges).min() >= _ENOUGH * wanted:
+        return muscle
+    # The unknowns move blurred patches of control points, in steps of a tenth of the muscle's thickness.
+    blur = reduce(np.kron, [gaussian_filter1d(np.eye(count), 0.6, 0, mode="nearest") for count in shape[:3]])
+    thickness = np.linalg.norm(muscle.control[:, :, -1] - muscle.control[:, :, 0], axis=-1).mean()
+    patches = 0.1 * thickness * blur
+
+    steps, frames = np.zeros(muscle.control.size), edges
+    watched = np.zeros(len(edges), bool)
+    for stiffness in _STIFFNESS:
+        watched |= squareness(frames) < wanted + 0.08
+        problem = (edges[watched], operator[np.repeat(watched, 3)] @ patches, wanted, stiffness)
+        steps = minimize(_cost, steps, problem, "L-BFGS-B", jac=True, options={"maxiter": 12}).x
+        frames = edges + (operator @ (patches @ steps.reshape(-1, 3))).reshape(-1, 3, 3)
+        if squareness(frames).min() >= _ENOUGH * wanted:
             break
-    return rooted(replace(placed, control=eased))
+    return rooted(replace(muscle, control=muscle.control + (patches @ steps.reshape(-1, 3)).reshape(shape)))
 
 
-def _similar(shape: FloatArray, target: FloatArray) -> FloatArray:
-    """`shape` turned, scaled and moved to be nearest to `target`."""
-    ours, theirs = (net.reshape(-1, 3) - net.mean((0, 1, 2)) for net in (shape, target))
-    turned = Rotation.align_vectors(theirs, ours)[0].apply(ours)
-    return (turned * np.sum(turned * theirs) / np.sum(turned**2)).reshape(shape.shape) + target.mean(
-        (0, 1, 2)
-    )
+def _cost(
+    steps: FloatArray, edges: FloatArray, effect: FloatArray, wanted: float, stiffness: float
+) -> tuple[float, FloatArray]:
+    frames = edges + (effect @ steps.reshape(-1, 3)).reshape(-1, 3, 3)
+    short = np.minimum(squareness(frames) - wanted, 0)
+    slope = effect.T @ (short[:, None, None] * squareness_slope(frames)).reshape(-1, 3)
+    return float(steps @ steps + stiffness * short @ short), 2 * (steps + stiffness * slope.ravel())
+
+
+@cache
+def _operator(shape: Cells) -> sparse.csr_array:
+    return edge_operator(shape, _LATTICES)[0]
