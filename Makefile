@@ -21,7 +21,7 @@ lint: .venv/installed-dev
 
 # Blender 5.2, and the CUDA kernels, which need no card.
 test-next: install .venv-next/installed
-	RLMUSCLE_PYTHON=$(BIN)/python $(NEXT)/python -m pytest tests/blender tests/cuda
+	RLMUSCLE_PYTHON="$$PWD/$(BIN)/python" $(NEXT)/python -m pytest tests/blender tests/cuda
 
 extension: .venv/installed-dev
 	$(BIN)/python tools/build_extension.py

@@ -14,6 +14,7 @@ from rlmuscle.errors import InputError
 from rlmuscle.settings import Settings
 
 from . import LAST_FRAME
+from .console import quiet
 from .engine import EngineError
 
 REFUSED, FAILED, INTERRUPTED = 2, 1, 130
@@ -105,7 +106,8 @@ def _run(options: argparse.Namespace) -> int:
             "This command needs Blender's bpy module. Install rlmuscle with its [blender] extra, "
             "on Python 3.11 or 3.13."
         )
-    from . import addon, commands
+    with quiet():
+        from . import addon, commands
 
     addon.register()
     try:

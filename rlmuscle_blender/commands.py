@@ -49,7 +49,7 @@ def bake(options: Namespace) -> None:
 
 def demo(options: Namespace) -> None:
     from .demo_figure import build_figure
-    from .pictures import PICTURES, build_studio, render_pictures
+    from .pictures import PICTURES, build_studio, fit_camera, render_pictures
 
     options.output.mkdir(parents=True, exist_ok=True)
     blend, pictures = options.output / "demo.blend", [options.output / f"{name}.png" for name in PICTURES]
@@ -60,10 +60,12 @@ def demo(options: Namespace) -> None:
         outcome = _simulate(armature, options, [])
         print("Rendering the pictures...")
         with quiet():
-            busiest = int(outcome.activations.sum(axis=1).argmax())
-            bpy.context.scene.frame_set(chosen_frames(armature)[busiest])
+            frames, busiest = chosen_frames(armature), int(outcome.activations.sum(axis=1).argmax())
             build_studio(armature, options.picture_height)
+            fit_camera(armature, frames[busiest : busiest + 1])
             render_pictures(armature, [drafts[path] for path in pictures])
+            fit_camera(armature, frames[::8])
+            _frame_scene(armature)
         _save(drafts[blend])
     _summarise(outcome, [blend, *pictures])
 

@@ -23,7 +23,7 @@ def build_figure() -> Object:
     figure = reference_figure()
     armature = _build_armature(figure.skeleton)
     body = new_mesh_object("Body", figure.vertices, figure.triangles, bpy.context.scene.collection)
-    body.data.materials.append(plain_material("Clay", _CLAY))
+    body.data.materials.append(plain_material("Clay", _CLAY, roughness=0.55))
     bind(body, armature, SEGMENTS, figure.weights)
     bpy.context.view_layer.update()
     sample = sample_character(armature)

@@ -21,17 +21,16 @@ RAMP = {  # activation: linear RGB
 TENDON = (0.74, 0.70, 0.68)
 BONE = (0.78, 0.70, 0.55)
 TENDON_ATTRIBUTE = "tendon"
-_ROUGHNESS = 0.42
 
 
-def plain_material(name: str, colour: tuple[float, float, float]) -> Material:
+def plain_material(name: str, colour: tuple[float, float, float], roughness: float = 0.45) -> Material:
     material = bpy.data.materials.new(name)
-    material.diffuse_color, material.roughness = (*colour, 1.0), _ROUGHNESS
+    material.diffuse_color, material.roughness = (*colour, 1.0), roughness
     if material.node_tree is None:
         material.use_nodes = True
     surface = _surface(material)
     surface.inputs["Base Color"].default_value = material.diffuse_color
-    surface.inputs["Roughness"].default_value = _ROUGHNESS
+    surface.inputs["Roughness"].default_value = roughness
     return material
 
 

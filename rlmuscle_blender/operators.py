@@ -77,6 +77,7 @@ class SimulateMuscles(Operator):
             SimulateMuscles.running = Simulation(_chosen_armature(context))
         except FAILURES as error:
             return _refuse(self, error)
+        self._shown = ""
         self._timer = context.window_manager.event_timer_add(POLL_SECONDS, window=context.window)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
@@ -113,8 +114,10 @@ class SimulateMuscles(Operator):
                 doing = "ready to bake when you leave Edit Mode"
             else:
                 return self._bake(simulation)
-            context.workspace.status_text_set(f"Simulate Muscles: {doing}. Esc cancels.")
-            _redraw_sidebars(context)
+            if doing != self._shown:
+                self._shown = doing
+                context.workspace.status_text_set(f"Simulate Muscles: {doing}. Esc cancels.")
+                _redraw_sidebars(context)
         return {"PASS_THROUGH"}
 
     def _bake(self, simulation: Simulation) -> set[str]:

@@ -9,6 +9,8 @@ from mathutils import Vector
 
 from rlmuscle.arrays import FloatArray
 
+from .building import new_mesh_object
+from .materials import plain_material
 from .meshes import skin_meshes
 from .space import read_vectors, transform, world_matrix
 from .view import show_muscles
@@ -16,27 +18,29 @@ from .view import show_muscles
 PICTURES = {"skin": False, "muscles": True}  # name: whether it shows the muscles
 _ASPECT = 0.8  # width over height
 _SAMPLES = 16
-_VIEW_FROM = Vector((0.62, -1.0, 0.14))
-_LENS = 85.0  # mm, over the sensor's 36 along the picture's height
+_VIEW_FROM = Vector((0.75, -1.0, 0.3))
+_LENS = 85.0  # mm
+_MARGIN = 1.12
 _LIGHTS = (  # offset from the character (m), power (W), size (m), colour
     ((-2.0, -2.4, 2.2), 190.0, 1.2, (1.0, 0.95, 0.88)),
     ((3.0, -1.0, 0.3), 35.0, 3.0, (0.85, 0.92, 1.0)),
     ((1.4, 2.8, 1.4), 260.0, 1.2, (0.8, 0.9, 1.0)),
     ((-3.0, 1.0, 0.6), 110.0, 1.2, (1.0, 0.9, 0.8)),
 )
+_FLOOR = (0.03, 0.033, 0.042)
 _BACKDROP = (0.022, 0.025, 0.033, 1.0)
 
 
 def build_studio(armature: Object, pixels: int) -> None:
-    """Add a camera and lights that suit the character's current pose, for pictures `pixels` high."""
+    """Add a floor, lights and a camera around the character, for pictures `pixels` high."""
     scene = bpy.context.scene
-    points = np.concatenate([_posed_vertices(obj) for obj in skin_meshes(armature)])
-    low, high = points.min(axis=0), points.max(axis=0)
-    centre = Vector((low + high) / 2)
-    height = max(high[2] - low[2], np.hypot(*(high - low)[:2]) / _ASPECT)
-    camera = bpy.data.cameras.new("Camera")
-    camera.lens = _LENS
-    scene.camera = _aim(camera, _VIEW_FROM.normalized() * 1.14 * height * _LENS / camera.sensor_width, centre)
+    points = _skin_points(armature, scene.frame_current)
+    centre = Vector((points.min(axis=0) + points.max(axis=0)) / 2)
+    corners = 100.0 * np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]])
+    floor = new_mesh_object("Floor", corners, np.arange(4)[None], scene.collection)
+    floor.data.materials.append(plain_material("Floor", _FLOOR, roughness=1.0))
+    floor.display_type, floor.hide_select = "BOUNDS", True
+    scene.camera = _aim(bpy.data.cameras.new("Camera"), _VIEW_FROM, centre)
     for offset, power, size, colour in _LIGHTS:
         light = bpy.data.lights.new("Light", "AREA")
         light.energy, light.size, light.color = power, size, colour
@@ -51,6 +55,15 @@ def build_studio(armature: Object, pixels: int) -> None:
     scene.render.resolution_x, scene.render.resolution_y = round(_ASPECT * pixels), pixels
 
 
+def fit_camera(armature: Object, frames: range) -> None:
+    """Move the camera so that it sees the whole character on all of these frames."""
+    camera = bpy.context.scene.camera
+    points = np.concatenate([_skin_points(armature, frame) for frame in frames])
+    camera.data.lens = _LENS * _MARGIN
+    camera.location, _ = camera.camera_fit_coords(bpy.context.evaluated_depsgraph_get(), points.ravel())
+    camera.data.lens = _LENS
+
+
 def render_pictures(armature: Object, paths: list[Path]) -> None:
     """Render the current frame once for each of `PICTURES`. The last one's view stays."""
     for path, muscles in zip(paths, PICTURES.values(), strict=True):
@@ -59,9 +72,12 @@ def render_pictures(armature: Object, paths: list[Path]) -> None:
         bpy.data.images["Render Result"].save_render(str(path))
 
 
-def _posed_vertices(obj: Object) -> FloatArray:
-    mesh = obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
-    return transform(world_matrix(obj), read_vectors(mesh.vertices, "co"))
+def _skin_points(armature: Object, frame: int) -> FloatArray:
+    bpy.context.scene.frame_set(frame)
+    posed = [obj.evaluated_get(bpy.context.evaluated_depsgraph_get()) for obj in skin_meshes(armature)]
+    return np.concatenate(
+        [transform(world_matrix(obj), read_vectors(obj.data.vertices, "co")) for obj in posed]
+    )
 
 
 def _aim(data: ID, offset: Vector, target: Vector) -> Object:

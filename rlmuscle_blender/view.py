@@ -14,8 +14,7 @@ def show_muscles(armature: Object, shown: bool) -> None:
     """Show the muscles and bones in place of the skin, or the skin as the user had it."""
     anatomy = [obj for obj in baked_objects(armature) if obj.type == "MESH"]
     for obj in anatomy:
-        obj.hide_render = not shown
-        _hide(obj, not shown)
+        obj.hide_viewport = obj.hide_render = not shown  # behind a closed eye, they would still slow playback
     for obj in bound_meshes(armature):
         if HIDDEN_PROPERTY in obj:
             obj.hide_render = obj.pop(HIDDEN_PROPERTY)

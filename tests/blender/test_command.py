@@ -19,6 +19,7 @@ REPORT_KEYS = {
 PLAY = """
 import sys, bpy, numpy
 bpy.ops.wm.open_mainfile(filepath=sys.argv[1], use_scripts=False)
+bpy.data.objects["RLM_Muscles"].hide_viewport = False
 bpy.context.scene.frame_set(int(sys.argv[2]))
 graph = bpy.context.evaluated_depsgraph_get()
 numpy.savez(

@@ -57,7 +57,7 @@ def test_the_installed_extension_simulates_one_frame(dist, athlete_file, tmp_pat
     profile, answer = tmp_path / "profile", tmp_path / "answer.json"
     profile.mkdir()
     environment = os.environ | {"BLENDER_USER_RESOURCES": str(profile), "RLMUSCLE_PYTHON": "overruled"}
-    arguments = next(dist.glob("*.zip")), default_python().absolute(), athlete_file, answer
+    arguments = next(dist.glob("*.zip")), default_python(), athlete_file, answer
     run = run_python("-c", INSTALL_AND_SIMULATE, *arguments, env=environment, cwd=tmp_path)
     assert run.returncode == 0, run.stdout + run.stderr
     status, keys, engine_file, modules = json.loads(answer.read_text())
