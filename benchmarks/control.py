@@ -158,9 +158,7 @@ def emg_figures() -> Figures:
     walks = [clip for clip in list_clips(DATA / "motions") if clip.held_out and clip.category == "walk"]
     bodies = [load(name)[0] for name in BODIES[:3]]
     trials = [Trial.of(body, clip_on(body, clip.path, 1 / STEP)) for body in bodies for clip in walks]
-    table = read_table(DATA / "emg" / "cycles" / "mean_sd.csv")
-    table = table[(table["source"] == "falisse2019") & (table["percent"] < 100)]
-    falisse = {str(name): table["mean"][table["muscle"] == name] for name in np.unique(table["muscle"])}
+    falisse = falisse_curves()
     own = {name: np.array(curve) for name, curve in measured()["gait"]["walk"].items()}
     figures = {}
     for weight in (0.0, WEIGHT, 1.0):
@@ -171,6 +169,13 @@ def emg_figures() -> Figures:
                 correlations(ours, np.array([*curves.values()])).mean()
             )
     return figures
+
+
+def falisse_curves() -> dict[str, FloatArray]:
+    """Mean walking EMG (100,) by electrode, of a person whom the prior has not seen."""
+    table = read_table(DATA / "emg" / "cycles" / "mean_sd.csv")
+    table = table[(table["source"] == "falisse2019") & (table["percent"] < 100)]
+    return {str(name): table["mean"][table["muscle"] == name] for name in np.unique(table["muscle"])}
 
 
 def mean_strides(

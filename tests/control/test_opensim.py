@@ -1,4 +1,4 @@
-"""Moment arms against OpenSim's, which wraps hand-built paths round the bones of other people."""
+"""Moment arms against OpenSim's, whose paths wrap the bones of other people."""
 
 from pathlib import Path
 
@@ -57,3 +57,11 @@ def compare_arms(muscles: LineMuscles, data_dir: Path) -> dict[tuple[str, str], 
             column = ours[:, AXIS_NAMES.index(axis), muscles.names.index(f"{muscle}.R")]
             result[axis, muscle] = np.array([sign * column, theirs])
     return result
+
+
+def test_moment_arms_agree_with_opensim(muscles: LineMuscles, data_dir: Path) -> None:
+    arms = compare_arms(muscles, data_dir)
+    assert all((ours * theirs > 0).all() for ours, theirs in arms.values())
+    misfit = np.array([abs(ours.mean() / theirs.mean() - 1) for ours, theirs in arms.values()])
+    assert np.mean(misfit < 0.25) >= 0.75
+    assert np.median(misfit) < 0.2

@@ -50,6 +50,7 @@ ROOT_DOFS = 6
 DOFS = ROOT_DOFS + 3 * len(JOINTS)
 AXES = tuple((segment, axis) for segment in JOINTS for axis in _DRIVEN_AXES[part(SEGMENTS[segment])])
 AXIS_NAMES = tuple(f"{SEGMENTS[segment]}:{axis}" for segment, axis in AXES)
+AXIS_KINDS = tuple(f"{part(SEGMENTS[segment])}:{axis}" for segment, axis in AXES)
 
 
 def dof(segment: int, axis: str) -> int:

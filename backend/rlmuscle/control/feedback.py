@@ -13,7 +13,8 @@ RESPONSE = 0.1  # s, the time in which a unit of each feedback term would undo a
 # Maps what the body senses to the active torque (batch, axes) to ask of its muscles.
 Controller = Callable[[Senses], FloatArray]
 
-FIXED_GAINS = np.array([1.0, 1.5, 0.7, 0.5, 0.3, 0.2], np.float32)
+# The best found by coordinate search on the training reward.
+FIXED_GAINS = np.array([3.4, 4.0, 2.4, 0.5, 0.65, 0.35], np.float32)
 
 
 def feedback_terms(senses: Senses) -> FloatArray:

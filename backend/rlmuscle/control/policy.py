@@ -14,14 +14,12 @@ from safetensors.torch import load
 from torch import Tensor, nn
 
 from rlmuscle.arrays import FloatArray
-from rlmuscle.control.axes import AXES, part
+from rlmuscle.control.axes import AXIS_KINDS
 from rlmuscle.control.dynamics import Senses
 from rlmuscle.control.feedback import FIXED_GAINS, RESPONSE, feedback_terms
 from rlmuscle.learning.ppo import perceptron
-from rlmuscle.skeleton import SEGMENTS
 
-_KIND_NAMES = [f"{part(SEGMENTS[segment])}:{axis}" for segment, axis in AXES]
-KINDS = np.unique(_KIND_NAMES, return_inverse=True)[1]
+KINDS = np.unique(AXIS_KINDS, return_inverse=True)[1]
 TERMS = len(FIXED_GAINS)
 FEATURES = 2 * TERMS + 8 + KINDS.max() + 1
 WIDTH = 64

@@ -2,7 +2,7 @@
 
 EMG gives shape and timing but no scale, so the scale comes from the least-effort activations of the same
 motion. A leg that walks or runs follows the measured curves by its gait phase. Elsewhere, least effort is
-projected onto measured patterns of co-activation, which count for less. Unmeasured muscles have no prior.
+projected onto measured patterns of co-activation, which count for less.
 """
 
 import json
@@ -21,6 +21,7 @@ from rlmuscle.skeleton import SIDES
 
 CURVES = Path(__file__).with_name("emg_prior.json")
 SYNERGY_TRUST = 0.12  # against 1 for a gait curve
+ANCHOR = 0.05  # trust in least effort itself, lest unmeasured muscles be left to undo what the prior adds
 LEAST_PEAK = 0.25  # activation at the peak of a gait curve, even where least effort does without the muscle
 EMG_LEAD = 0.1  # s by which EMG comes ahead of the excitation that the model needs
 PEAK_WINDOW = 1.5  # s
@@ -40,12 +41,12 @@ _STANDS_FOR = {
 @dataclass(frozen=True)
 class Prior:
     target: FloatArray  # (steps, muscles), activation
-    trust: FloatArray  # (steps, muscles), 0 where no data speaks, to 1
+    trust: FloatArray  # (steps, muscles), about 1 where a gait curve speaks, and ANCHOR where no data does
 
 
 def emg_prior(names: Sequence[str], least_effort: FloatArray, gaits: Sequence[Gait]) -> Prior:
     """From the least-effort activations (steps, muscles) and the gait of each side."""
-    weighted, trust = np.zeros_like(least_effort), np.zeros_like(least_effort)
+    weighted, trust = ANCHOR * least_effort, np.full_like(least_effort, ANCHOR)
     for side, gait in zip(SIDES, gaits, strict=True):
         for task, sure in (("walk", gait.walking), ("run", gait.running)):
             for channel, curve in measured()["gait"][task].items():
@@ -70,7 +71,7 @@ def emg_prior(names: Sequence[str], least_effort: FloatArray, gaits: Sequence[Ga
             for level, muscles in zip(fitted.T, groups.values(), strict=True):
                 weighted[:, muscles] += (SYNERGY_TRUST * share * level)[:, None]
                 trust[:, muscles] += SYNERGY_TRUST * share[:, None]
-    return Prior(weighted / np.maximum(trust, 1e-6), np.maximum(trust, 0.0))
+    return Prior(weighted / trust, trust)
 
 
 def preference(prior: Prior, weight: float | FloatArray) -> tuple[FloatArray, FloatArray]:

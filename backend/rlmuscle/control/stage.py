@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from rlmuscle.body import Body
+from rlmuscle.control.loops import between_repeats
 from rlmuscle.control.muscles import line_muscles
 from rlmuscle.control.policy import shipped_policy
 from rlmuscle.control.rigid import joint_quaternions, poses
@@ -34,6 +35,7 @@ def find_activations(
     """
     _check(motion, emg_weight)
     report = progress or (lambda share: None)
+    motion, shown = between_repeats(motion)
     muscles = line_muscles(body)
     task = prepare_task(muscles, motion, loads or {})
     animated = poses(body.figure.skeleton, motion)
@@ -44,13 +46,13 @@ def find_activations(
         animated,
         motion.fps,
         lambda share: report(PREPARATION + (1.0 - PREPARATION) * share),
-    )
+    )[shown]
     report(1.0)
     drawn = np.s_[..., : len(body.muscles)]
     return Activations(
         values=tracking.activation[drawn].astype(np.float32),
-        lengthening=muscles.paths.lengthening(joint_quaternions(animated))[drawn].astype(np.float32),
-        velocity=at_frames(task.reference.fibre_velocity, motion.frames, motion.fps)[drawn].astype(
+        lengthening=muscles.paths.lengthening(joint_quaternions(animated[shown]))[drawn].astype(np.float32),
+        velocity=at_frames(task.reference.fibre_velocity, motion.frames, motion.fps)[shown][drawn].astype(
             np.float32
         ),
         rest_fibre_length=muscles.rest_fibre_length[drawn],

@@ -9,7 +9,7 @@ import numpy as np
 from rlmuscle import hill
 from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.control.allocation import Problem, allocate, turn
-from rlmuscle.control.axes import AXES, AXIS_NAMES, DRIVEN
+from rlmuscle.control.axes import AXES, AXIS_KINDS, DRIVEN
 from rlmuscle.control.contacts import Contacts, find_contacts
 from rlmuscle.control.gait import Gait, find_gait
 from rlmuscle.control.muscles import LineMuscles, passive_force
@@ -26,9 +26,10 @@ from rlmuscle.control.support import Support, find_support
 from rlmuscle.control.trajectory import inverse_dynamics, smooth_trajectory
 from rlmuscle.skeleton import INDEX, Motion, Skeleton
 
-# A reserve costs what a muscle with this share of the axis's strength would. At the toes it stands in for
-# the foot's own muscles, which the atlas lacks.
-RESERVE_EASE = np.array([0.3 if name.startswith("toes") else 0.05 for name in AXIS_NAMES], np.float32)
+# A reserve costs what a muscle with this share of the axis's strength would. It is cheaper where the lines
+# fall short: the atlas has no muscles inside the foot, and one line per fan turns the hip inwards poorly.
+_EASIER = {"toes:x": 0.3, "thigh:z": 0.15}
+RESERVE_EASE = np.array([_EASIER.get(kind, 0.05) for kind in AXIS_KINDS], np.float32)
 FASTEST_FIBRE = 6.0  # optimal lengths a second; faster motion gets the force of this speed
 PLANNING_STRIDE = 2  # steps between the instants at which least effort is solved
 BLOCK = 64  # instants solved at once

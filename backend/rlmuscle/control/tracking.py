@@ -1,7 +1,7 @@
 """One body following one task from start to end, and how well it did."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -30,6 +30,9 @@ class Tracking:
     reserve: FloatArray  # (frames, axes), N m
     strength: FloatArray  # (frames, axes), N m
     pelvis_force: FloatArray  # (frames, 3), body weights
+
+    def __getitem__(self, frames: slice) -> "Tracking":
+        return Tracking(*(getattr(self, field.name)[frames] for field in fields(self)))
 
     @property
     def error_deg(self) -> float:

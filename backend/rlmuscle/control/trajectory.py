@@ -18,6 +18,7 @@ from rlmuscle.skeleton import SEGMENTS
 # RMS rate at which hips, knees, shoulders and elbows turn.
 PACES = (0.7, 2.2, 5.0)  # rad/s
 CUTOFFS = (2.5, 5.0, 7.0)  # Hz
+LONGEST_STEP = 0.35  # s; a pose that is held for longer is a pause
 LEAD_IN = 6  # steps ahead of the first frame, in which the controller settles
 LEAD_OUT = 2
 _LONG_LIMBS = [part(SEGMENTS[joint]) in ("thigh", "shin", "upper_arm", "forearm") for joint in JOINTS]
@@ -36,8 +37,12 @@ def smooth_trajectory(model: mujoco.MjModel, poses: FloatArray, fps: float) -> T
     """Resample and smooth the frames' poses. Frame 0 falls on step `LEAD_IN`."""
     times = np.arange(len(poses)) / fps
     step_times = np.arange(int(times[-1] / STEP + 1e-6) + 1) * STEP
+    times, poses = _through_holds(times, poses)
     if len(poses) > 1:
-        poses = make_interp_spline(times, poses, k=min(3, len(poses) - 1))(step_times)
+        spline = make_interp_spline(times, poses, k=min(3, len(poses) - 1))
+        poses = spline(np.clip(step_times, times[0], times[-1]))
+    else:
+        poses = np.tile(poses, (len(step_times), 1))
     rough = _smooth_and_extend(poses, np.array(CUTOFFS[1]))
     rates = 2.0 * np.linalg.norm(np.gradient(joint_quaternions(rough), STEP, axis=0), axis=-1)
     pace = maximum_filter1d(np.sqrt(np.mean(rates[:, _LONG_LIMBS] ** 2, axis=1)), round(0.5 / STEP))
@@ -46,6 +51,16 @@ def smooth_trajectory(model: mujoco.MjModel, poses: FloatArray, fps: float) -> T
         mujoco.mj_normalizeQuat(model, pose)
     qvel = differences(model, qpos[:-1], qpos[1:]) / STEP
     return Trajectory(qpos[1:-1], qvel[:-1], np.diff(qvel, axis=0) / STEP)
+
+
+def _through_holds(times: FloatArray, poses: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Stepped keys stand for movement through them, so a briefly held pose counts once, at its middle."""
+    starts = np.flatnonzero(np.append(True, np.abs(np.diff(poses, axis=0)).max(axis=1) > 1e-6))
+    ends = np.append(starts[1:], len(poses)) - 1
+    brief = np.repeat(times[ends] - times[starts] < LONGEST_STEP, ends - starts + 1)
+    middles = np.repeat((times[starts] + times[ends]) / 2, ends - starts + 1)
+    times, kept = np.unique(np.where(brief, middles, times), return_index=True)
+    return times, poses[kept]
 
 
 def _smooth_and_extend(samples: FloatArray, cutoff: FloatArray) -> FloatArray:

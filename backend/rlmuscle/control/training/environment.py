@@ -18,8 +18,8 @@ class Costs:
 
     error: float = 0.1  # per degree
     reserve: float = 3.0  # per unit of the axis's strength
-    effort: float = 1.0  # per unit of squared activation
-    flicker: float = 2.0  # per unit of the second difference of activation
+    effort: float = 1.5  # per unit of squared activation
+    flicker: float = 4.0  # per unit of the second difference of activation
     shared: float = 0.3  # the part of each axis's cost that is the mean of all
 
 

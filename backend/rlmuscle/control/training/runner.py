@@ -32,10 +32,10 @@ class TrainingConfig:
     imitation_epochs: int = 12
     critic_iterations: int = 8  # the first of the iterations, in which the policy stays as it is
     iterations: int = 900
-    noise: float = 0.35
+    noise: float = 0.4
     corpus: CorpusConfig = field(default_factory=CorpusConfig)
     costs: Costs = field(default_factory=Costs)
-    ppo: Config = field(default_factory=Config)
+    ppo: Config = field(default_factory=lambda: Config(learning_rate=1e-3, discount=0.93, trace_decay=0.85))
 
 
 def train(motions: Path, out: Path, config: TrainingConfig, log: Callable[[str], None] = print) -> None:

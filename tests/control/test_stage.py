@@ -1,0 +1,149 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from benchmarks.control import VASTI, clip_on, curl, posed
+from rlmuscle.body import Body
+from rlmuscle.control import find_activations
+from rlmuscle.errors import InputError
+from rlmuscle.results import Activations
+from rlmuscle.skeleton import INDEX, SEGMENTS, Motion
+
+
+def level(body: Body, result: Activations, *starts: str) -> np.ndarray:
+    return result.values[:, [muscle.name.startswith(starts) for muscle in body.muscles]].mean(axis=1)
+
+
+def frames_of(motion: Motion, frames: slice | np.ndarray) -> Motion:
+    return Motion(motion.fps, motion.position[frames], motion.rotation[frames])
+
+
+@pytest.fixture(scope="module")
+def squat(body: Body) -> Motion:
+    """Stand for a second, sink and rise in two with the feet planted, and stand again for half of one."""
+    skeleton = body.figure.skeleton
+    depth = np.sin(np.pi * np.clip((np.arange(85) - 24) / 48, 0, 1)) ** 2
+    bends = {"pelvis": 30, "lumbar": 15} | {
+        f"{name}.{side}": bend
+        for name, bend in {"thigh": -120, "shin": 120, "foot": -30, "upper_arm": -100}.items()
+        for side in "LR"
+    }
+    turns = {
+        name: Rotation.from_rotvec(np.outer(depth, [bend, 0, 0]), degrees=True)
+        for name, bend in bends.items()
+    }
+    hanging = posed(skeleton, 24, np.zeros((len(depth), 3)), turns)
+    ankle = hanging.position[:, INDEX["foot.L"]] * [0, 1, 1]
+    return Motion(24, hanging.position - ankle[:, None], hanging.rotation)
+
+
+@pytest.fixture(scope="module")
+def squatting(body: Body, squat: Motion) -> Activations:
+    return find_activations(body, squat, 0.5)
+
+
+def test_muscles_lift_the_body_out_of_a_squat(body: Body, squatting: Activations) -> None:
+    for names in (VASTI, ("gluteus_maximus",)):
+        assert level(body, squatting, *names)[50:58].mean() > 0.25
+        assert level(body, squatting, *names)[:20].max() < 0.1
+    assert squatting.tracking_error_deg < 1.0
+    assert squatting.reserve_share < 0.05
+    assert squatting.pelvis_residual < 0.05
+    assert squatting.warnings == ()
+
+
+def test_activations_are_smooth_from_the_first_frame(squatting: Activations) -> None:
+    assert np.ptp(squatting.values[:12], axis=0).max() < 0.02
+    assert np.percentile(np.abs(np.diff(squatting.values, 2, axis=0)), 99) < 0.05
+
+
+def test_left_and_right_work_alike_in_a_symmetric_motion(body: Body, squatting: Activations) -> None:
+    names = [muscle.name for muscle in body.muscles]
+    twins = [names.index(name[:-1] + {"L": "R", "R": "L"}[name[-1]]) for name in names]
+    assert np.abs(squatting.values - squatting.values[:, twins]).max() < 0.03
+
+
+def test_the_result_is_repeatable_and_the_same_in_any_place(
+    body: Body, squat: Motion, squatting: Activations
+) -> None:
+    shares: list[float] = []
+    np.testing.assert_array_equal(find_activations(body, squat, 0.5, shares.append).values, squatting.values)
+    assert shares == sorted(shares)
+    assert shares[-1] == 1.0
+    turn = Rotation.from_euler("z", 131, degrees=True).as_matrix()
+    moved = Motion(squat.fps, squat.position @ turn.T + [40, -7, 3], turn @ squat.rotation)
+    assert np.abs(find_activations(body, moved, 0.5).values - squatting.values).max() < 0.03
+
+
+@pytest.mark.parametrize(("frames", "fps"), [(1, 24), (2, 1), (3, 240), (9, 29.97)])
+def test_the_rest_pose_has_no_lengthening(body: Body, frames: int, fps: float) -> None:
+    result = find_activations(body, Motion.at_rest(body.figure.skeleton, frames, fps), 0.5)
+    assert (
+        result.values.shape
+        == result.lengthening.shape
+        == result.velocity.shape
+        == (frames, len(body.muscles))
+    )
+    assert np.abs(result.lengthening).max() < 1e-7
+    assert np.abs(result.velocity).max() < 1e-4
+    assert 0.0 < result.values.mean() < 0.04
+
+
+def test_the_biceps_answers_to_load_and_the_triceps_does_not(body: Body) -> None:
+    results = [
+        find_activations(body, curl(body), 0.5, loads={"hand.L": mass, "hand.R": mass})
+        for mass in (0, 5, 10, 20)
+    ]
+    assert np.diff([level(body, result, "biceps_brachii").mean() for result in results]).min() > 0.05
+    assert max(level(body, result, "triceps_brachii").mean() for result in results) < 0.1
+    assert np.abs(results[1].values[0] - results[1].values[-1]).max() < 0.02  # the curl is a loop
+
+
+def test_a_snap_is_carried_by_reserves_and_named(body: Body) -> None:
+    kick = Rotation.from_rotvec(np.outer(np.arange(40) >= 20, [-130, 0, 0]), degrees=True)
+    skeleton = body.figure.skeleton
+    result = find_activations(
+        body, posed(skeleton, 24, np.tile(skeleton.joints[0], (40, 1)), {"thigh.R": kick}), 0.5
+    )
+    assert "thigh.R at 1" in result.warnings[0]
+    assert result.reserve_share > 0.15
+
+
+def test_noise_for_a_motion_still_gives_activations(body: Body) -> None:
+    shape = (12, len(SEGMENTS), 3)
+    rotation = Rotation.random(shape[0] * shape[1], 0).as_matrix().reshape(*shape, 3)
+    result = find_activations(body, Motion(24, np.random.default_rng(0).normal(size=shape), rotation), 1.0)
+    assert 0.0 <= result.values.min() <= result.values.max() <= 1.0
+    assert np.isfinite(result.lengthening).all()
+    assert result.warnings
+
+
+def test_stepped_keys_do_not_flicker(body: Body, squat: Motion, squatting: Activations) -> None:
+    stepped = find_activations(body, frames_of(squat, np.arange(squat.frames) // 3 * 3), 0.5)
+    flicker, of_smooth = (np.abs(np.diff(one.values, 2, axis=0)).mean() for one in (stepped, squatting))
+    assert flicker < 1.5 * of_smooth
+
+
+def test_bad_input_is_refused_by_name(body: Body, squat: Motion) -> None:
+    rotation = squat.rotation.copy()
+    rotation[7, INDEX["shin.R"]] = np.nan
+    with pytest.raises(InputError, match=r"shin\.R .* frame 7"):
+        find_activations(body, Motion(24, squat.position, rotation), 0.5)
+    with pytest.raises(InputError, match="no usable frames"):
+        find_activations(body, frames_of(squat, slice(0)), 0.5)
+    with pytest.raises(InputError, match="from 0 to 1"):
+        find_activations(body, squat, 1.5)
+    for loads in ({"hand.L": -1.0}, {"hand.L": 1e5}, {"hand.L": np.nan}, {"tail": 1.0}):
+        with pytest.raises(InputError, match=next(iter(loads))):
+            find_activations(body, squat, 0.5, loads=loads)
+
+
+def test_calves_work_in_an_unseen_walk(body: Body, data_dir: Path) -> None:
+    result = find_activations(body, clip_on(body, data_dir / "motions" / "cmu_05_01.bvh", 24), 0.5)
+    for name in ("soleus.L", "soleus.R", "gastrocnemius_medialis.L", "gastrocnemius_medialis.R"):
+        assert level(body, result, name).max() > 0.3
+        assert level(body, result, name).min() < 0.05
+    assert result.tracking_error_deg < 2.5
+    assert result.reserve_share < 0.1

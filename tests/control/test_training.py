@@ -1,0 +1,84 @@
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+
+from benchmarks.control import Trial, clip_on
+from rlmuscle.body import Body
+from rlmuscle.control.policy import shipped_policy
+from rlmuscle.control.training import corpus, runner
+from rlmuscle.errors import InputError
+from rlmuscle.learning.ppo import PPO, Config, advantages, perceptron
+
+
+class Homing:
+    """Points that move by their actions, and pay for their distance from zero."""
+
+    def reset(self) -> Tensor:
+        self.place = torch.randn(128, 2)
+        return self.place
+
+    def step(self, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        self.place = self.place + 0.5 * actions
+        return self.place, -self.place.norm(dim=1), torch.zeros(128, dtype=torch.bool)
+
+
+def test_ppo_learns_to_steer_home() -> None:
+    torch.manual_seed(0)
+    config = Config(steps=8, minibatch=256, discount=0.7, learning_rate=5e-3)
+    ppo = PPO(perceptron(2, 16, 2), perceptron(2, 16, 1), torch.full((2,), 0.4), config)
+    before = ppo.collect(Homing()).rewards.mean()
+    for _ in range(25):
+        ppo.update(ppo.collect(Homing()))
+    assert before < -1.0
+    assert ppo.collect(Homing()).rewards.mean() > -0.4
+
+
+def test_advantages_are_discounted_returns_that_stop_at_a_failure() -> None:
+    failed = torch.tensor([[False, False], [False, True], [False, False]])
+    values = torch.tensor([[0.0, 0.0]] * 3 + [[8.0, 8.0]])
+    gains = advantages(torch.ones(3, 2), values, failed, Config(discount=0.5, trace_decay=1.0))
+    assert gains[0].tolist() == [1 + 0.5 + 0.25 + 1, 1 + 0.5]
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(
+    body: Body, data_dir: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(runner, "CHECKPOINT_INTERVAL", 2)
+    monkeypatch.setattr(corpus, "fit_anatomy", lambda figure: body)
+    config = runner.TrainingConfig(
+        bodies=2, imitation_episodes=1, imitation_epochs=1, critic_iterations=1, iterations=4,
+        corpus=corpus.CorpusConfig(bodies=1, tasks=2, seconds=0.5), ppo=Config(steps=8),
+    )  # fmt: skip
+
+    def interrupt(line: str) -> None:
+        if line.startswith("iteration 2"):
+            raise KeyboardInterrupt
+
+    motions = data_dir / "motions"
+    runner.train(motions, tmp_path / "whole", config)
+    with pytest.raises(KeyboardInterrupt):
+        runner.train(motions, tmp_path / "resumed", config, interrupt)
+    halfway = load_file(tmp_path / "resumed" / "policy.safetensors")["gains.0.weight"].clone()
+    runner.train(motions, tmp_path / "resumed", config)
+    whole, resumed = (load_file(tmp_path / name / "policy.safetensors") for name in ("whole", "resumed"))
+    assert all(torch.equal(whole[name], resumed[name]) for name in whole)
+    assert not torch.equal(halfway, resumed["gains.0.weight"])
+    with pytest.raises(InputError, match="other settings"):
+        runner.train(motions, tmp_path / "whole", replace(config, seed=1))
+
+
+def test_five_subjects_are_held_out(data_dir: Path) -> None:
+    held = {
+        clip.path.stem.rpartition("_")[0] for clip in corpus.list_clips(data_dir / "motions") if clip.held_out
+    }
+    assert held == {"cmu_05", "cmu_13", "cmu_17", "cmu_29", "cmu_127"}
+
+
+def test_ppo_tracks_an_unseen_jump_better_than_its_supervised_start(body: Body, data_dir: Path) -> None:
+    trial = Trial.of(body, clip_on(body, data_dir / "motions" / "cmu_13_32.bvh"))
+    supervised, trained = trial.run(controller=shipped_policy("supervised").control), trial.run()
+    assert trained.smoothed_error_deg < 0.85 * supervised.smoothed_error_deg
