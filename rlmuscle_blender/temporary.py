@@ -46,6 +46,7 @@ def scratch_copy(obj: Object) -> Iterator[Object]:
     """A visible twin of an object, sharing its mesh, whose modifiers may be changed freely."""
     twin = obj.copy()
     try:
+        twin.animation_data_clear()  # rigs often drive the visibility of objects and modifiers
         twin.hide_viewport = False
         bpy.context.scene.collection.objects.link(twin)
         yield twin

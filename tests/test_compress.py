@@ -30,7 +30,7 @@ def test_three_modes_take_three_shapes_and_an_offset():
     assert basis.weights.min() >= 0 and basis.weights.max() <= 1
 
 
-@pytest.mark.parametrize("count", [1, 2, 40])
+@pytest.mark.parametrize("count", [1, 2, 40, 64])
 def test_noise_and_a_lone_twitch_are_kept_and_still_vertices_stay_still(count):
     frames = np.random.default_rng(1).normal(0, 3e-4, (count, 1500, 3)).astype(np.float32)
     frames[-1, 1400] += 0.002

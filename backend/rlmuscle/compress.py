@@ -85,12 +85,13 @@ def fit_basis(frames: FloatArray, tolerance: float = TOLERANCE) -> Basis:
     # The margin leaves room for rounding when the shapes are stored and blended.
     rank = _least_rank(modes, blocks, 0.98 * tolerance)
 
-    low, high = modes[:, :rank].min(axis=0), modes[:, :rank].max(axis=0)
+    low = modes[:, :rank].min(axis=0)
+    swing = np.maximum(modes[:, :rank].max(axis=0) - low, 1e-6)  # the weakest mode is a constant
     shapes = np.empty((rank + 1, vertices, 3), np.float32)
     for span, block in zip(spans, blocks, strict=True):
         shapes[0, span] = mean[span] + (low @ block[:rank]).reshape(-1, 3)
-        shapes[1:, span] = ((high - low)[:, None] * block[:rank]).reshape(shapes[1:, span].shape)
-    weights = np.column_stack([np.ones(count, np.float32), (modes[:, :rank] - low) / (high - low)])
+        shapes[1:, span] = (swing[:, None] * block[:rank]).reshape(shapes[1:, span].shape)
+    weights = np.column_stack([np.ones(count, np.float32), (modes[:, :rank] - low) / swing])
     return Basis(shapes, weights)
 
 

@@ -42,7 +42,12 @@ def test_each_format_loads_at_its_real_height(data_dir, name, height, meshes):
     assert_skinning_agrees(armature, range(1, 20))
 
 
-@pytest.mark.parametrize("variant", VARIANTS[1:])
+def driven_subdivision(armature):
+    subdivision = bpy.data.objects["Body"].modifiers.new("Subdivision", "SUBSURF")
+    subdivision.driver_add("show_viewport").driver.expression = "frame > 0"
+
+
+@pytest.mark.parametrize("variant", [*VARIANTS[1:], driven_subdivision])
 def test_a_variant_samples_as_its_clean_twin(athlete, variant):
     twin, twin_animation = sampled(athlete)
     variant(athlete)
