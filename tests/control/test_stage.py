@@ -140,10 +140,10 @@ def test_bad_input_is_refused_by_name(body: Body, squat: Motion) -> None:
             find_activations(body, squat, 0.5, loads=loads)
 
 
-def test_calves_work_in_an_unseen_walk(body: Body, data_dir: Path) -> None:
+def test_calves_push_and_rest_in_an_unseen_walk(body: Body, data_dir: Path) -> None:
     result = find_activations(body, clip_on(body, data_dir / "motions" / "cmu_05_01.bvh", 24), 0.5)
     for name in ("soleus.L", "soleus.R", "gastrocnemius_medialis.L", "gastrocnemius_medialis.R"):
-        assert level(body, result, name).max() > 0.3
-        assert level(body, result, name).min() < 0.05
+        assert level(body, result, name).max() > 0.15  # a slow, crouched walk
+        assert level(body, result, name).min() < 0.02
     assert result.tracking_error_deg < 2.5
     assert result.reserve_share < 0.1

@@ -22,8 +22,10 @@ LIFT_LIMIT = 0.075  # a limb this far above the lowest one bears none
 FLOOR_TOLERANCE = 0.06  # a moving body this far above the floor is in the air
 SEAT_OVERHANG = (0.04, 0.08)  # a still body whose mass is this far behind its feet must be sitting
 SEAT_SPEED = 0.15
-ROLL_MIDDLE = 0.52  # of the way from heel to ball, where the pressure is as the pelvis passes over
-ROLL_RADIUS = 0.33  # leg lengths
+HEEL = 0.022  # behind the ankle
+SHORTEST_FOOT = 0.088  # from the ankle to the ball; some rigs bend the toes from mid-foot
+ROLL_MIDDLE = 0.58  # of the way from heel to ball, where the pressure is as the pelvis passes over
+ROLL_RADIUS = 0.35  # leg lengths
 TRAVEL_SPEED = (0.15, 0.45)  # from standing to striding
 
 
@@ -80,7 +82,8 @@ def _spheres(body: Body) -> tuple[np.ndarray, ...]:
     for side in SIDES:
         foot, toes = sided("foot", side), sided("toes", side)
         ball, across = tip(foot), np.array([0.018 * height, 0.0, 0.0])
-        heel = np.array([0.0, 0.025 * height, ball[2]])
+        ball[:2] = 0.0, min(ball[1], -SHORTEST_FOOT * height)
+        heel = np.array([0.0, HEEL * height, ball[2]])
         sole = [(foot, ball + across), (foot, ball - across), (foot, heel + across), (foot, heel - across)]
         sole.append((toes, tip(toes) * [0.7, 0.7, 0.0]))
         limbs.append([(name, centre, 0.012) for name, centre in sole])

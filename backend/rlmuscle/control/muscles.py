@@ -24,10 +24,10 @@ from rlmuscle.skeleton import INDEX, SEGMENTS
 TABLE = Path(__file__).with_name("muscles.csv")
 PEAK_STRESS = 6e5  # Pa, for a muscle that the table lacks
 VOLUME_COST = 0.5  # the power of a muscle's volume by which its squared activation counts
-NEUTRAL_FIBRE = (0.6, 1.05)  # optimal lengths allowed in the neutral pose
+NEUTRAL_FIBRE = (0.6, 0.97)  # optimal lengths allowed in the neutral pose
 WORKING_FIBRE = (0.45, 1.3)  # and over everyday movement
 FIBRE_LIMITS = (0.4, 1.5)  # a pose that no person could take gives the force of the nearest length here
-PASSIVE_LIMIT = 1.2  # beyond this a relaxed muscle's force grows no more: a real tendon would give
+PASSIVE_LIMIT = 1.15  # beyond this a relaxed muscle's force grows no more: a real tendon would give
 
 # Each deep muscle runs along the atlas muscle that covers it, as far as the given segment.
 _DEEP_SPINE = {

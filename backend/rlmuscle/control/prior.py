@@ -24,6 +24,8 @@ SYNERGY_TRUST = 0.12  # against 1 for a gait curve
 ANCHOR = 0.05  # trust in least effort itself, lest unmeasured muscles be left to undo what the prior adds
 LEAST_PEAK = 0.25  # activation at the peak of a gait curve, even where least effort does without the muscle
 EMG_LEAD = 0.1  # s by which EMG comes ahead of the excitation that the model needs
+# An estimate for the calf, which on its rigid tendon seems stronger in stance than it is.
+_LEAST_PEAKS = {"soleus": 0.4, "gastrocnemius_medialis": 0.5, "gastrocnemius_lateralis": 0.5}
 PEAK_WINDOW = 1.5  # s
 MAX_STIFFNESS = 200.0  # of the prior against effort, at weight 1
 
@@ -54,7 +56,7 @@ def emg_prior(names: Sequence[str], least_effort: FloatArray, gaits: Sequence[Ga
                 shape = np.interp(
                     _delayed(gait.phase), np.arange(PHASE_POINTS) / PHASE_POINTS, curve, period=1.0
                 )
-                peaks = _peaks(least_effort[:, muscles])
+                peaks = np.maximum(_peaks(least_effort[:, muscles]), _LEAST_PEAKS.get(channel, LEAST_PEAK))
                 firmness = sure[:, None] * np.sqrt(
                     LEAST_PEAK / peaks
                 )  # a hard-working muscle is needed for torque
@@ -102,7 +104,7 @@ def _peaks(activation: FloatArray) -> FloatArray:
     """Each muscle's peak over the strides around each step."""
     steady = gaussian_filter1d(activation, 2.0, axis=0, mode="nearest")
     peaks = maximum_filter1d(steady, round(PEAK_WINDOW / STEP), axis=0, mode="nearest")
-    return np.maximum(gaussian_filter1d(peaks, PEAK_WINDOW / STEP / 4, axis=0, mode="nearest"), LEAST_PEAK)
+    return gaussian_filter1d(peaks, PEAK_WINDOW / STEP / 4, axis=0, mode="nearest")
 
 
 def _project(levels: FloatArray, patterns: FloatArray) -> FloatArray:

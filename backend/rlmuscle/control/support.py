@@ -27,7 +27,7 @@ MOMENT_RESIDUAL = 0.02
 JOINT_TORQUE = 0.15
 TOE_TORQUE = 0.004
 CONTACT_FORCE = 2.0  # at a point that surely touches
-ROLL_MISFIT = 0.012  # balance alone places a stride's centre of pressure poorly
+ROLL_MISFIT = 0.009  # balance alone places a stride's centre of pressure poorly
 
 MAX_IMBALANCE = 0.06  # a body swims if a floor would leave this moment on its pelvis for half the time,
 LEAST_ON_FEET = 0.25  # and put less than this on its feet

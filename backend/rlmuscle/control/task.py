@@ -28,7 +28,7 @@ from rlmuscle.skeleton import INDEX, Motion, Skeleton
 
 # A reserve costs what a muscle with this share of the axis's strength would. It is cheaper where the lines
 # fall short: the atlas has no muscles inside the foot, and one line per fan turns the hip inwards poorly.
-_EASIER = {"toes:x": 0.3, "thigh:z": 0.15}
+_EASIER = {"toes:x": 0.3, "foot:y": 0.15, "thigh:z": 0.15}
 RESERVE_EASE = np.array([_EASIER.get(kind, 0.05) for kind in AXIS_KINDS], np.float32)
 FASTEST_FIBRE = 6.0  # optimal lengths a second; faster motion gets the force of this speed
 PLANNING_STRIDE = 2  # steps between the instants at which least effort is solved

@@ -17,9 +17,9 @@ class Costs:
     """What a step costs an axis. Muscles count by their strength about it."""
 
     error: float = 0.1  # per degree
-    reserve: float = 3.0  # per unit of the axis's strength
-    effort: float = 1.5  # per unit of squared activation
-    flicker: float = 4.0  # per unit of the second difference of activation
+    reserve: float = 4.5  # per unit of the axis's strength
+    effort: float = 3.0  # per unit of squared activation
+    flicker: float = 5.0  # per unit of the second difference of activation
     shared: float = 0.3  # the part of each axis's cost that is the mean of all
 
 
