@@ -2,8 +2,8 @@
 
 MuJoCo steps the skeleton under the muscles' torques, the reserves, the support and the forces that guide
 the pelvis. A muscle resists stretch far too stiffly for an explicit step, so its force is taken at the
-end-of-step velocity, from one linear solve. Paths are linearised about the animator's pose, a degree or
-two away, and ground forces act through that pose.
+end-of-step velocity, from one linear solve. Paths are linearised about the animator's pose, which is
+seldom a degree away, and ground forces act through that pose.
 """
 
 from collections.abc import Sequence
@@ -180,6 +180,7 @@ class MuscleBodies:
 
         muscle_torque = turn(self._arms, np.maximum(tension + viscosity * pull(self._arms, lag), 0.0))
         force = needed - turn(self._mass[:, :, DRIVEN], lag / STEP)
+        # On a driven axis `force` is the muscles' torque, and all the rest is counted as reserve.
         self._batch.qfrc_applied = force + self._now.support
         self._batch.step(stage=_KINEMATICS_AND_BIAS)
         return Outcome(self.activation, muscle_torque, force[:, DRIVEN] - muscle_torque, force[:, :3])

@@ -146,7 +146,7 @@ def _everyday_poses() -> FloatArray:
     names = [SEGMENTS[joint] for joint in JOINTS]
     random = np.random.default_rng(0)
     angles = {
-        name: np.radians(random.uniform(*np.transpose(limits), size=(128, 3)))
+        name: np.radians(random.uniform(np.min(limits, 1), np.max(limits, 1), (128, 3)))
         for name, limits in _RANGES.items()
     }
     mirror = np.array([1.0, -1.0, -1.0])

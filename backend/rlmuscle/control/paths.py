@@ -12,6 +12,7 @@ own axis, and a moment arm keeps its sign through any range.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -52,7 +53,7 @@ class Paths:
     axis: FloatArray  # (crossings, 3), how fast each joint coordinate closes the angle
     angle: FloatArray  # (crossings,), rad, where the joint's coordinates are zero
     radius: FloatArray  # (crossings,), m
-    flattening: FloatArray  # (crossings,)
+    flattening: FloatArray  # (crossings,), see FLATTENING
     sheathed: BoolArray  # (crossings,), whether the path stays on its pulley in every pose
     free: BoolArray  # (crossings,), whether it may take the straight way in three dimensions
     rest: FloatArray  # (joints, 4), quaternions of the rest pose
@@ -143,50 +144,55 @@ def trace_paths(body: Body, pronation_arms: FloatArray) -> Paths:
     nudged = [_coordinates(at_rest * Rotation.from_rotvec(turn))[0] for turn in NUDGE * np.eye(3)]
     to_coordinates = np.linalg.inv((np.stack(nudged, axis=1) - zero[:, None]) / NUDGE)
 
+    def crossing(muscle: Muscle, segment: int, outward: FloatArray) -> dict[str, Any]:
+        joint, name = JOINTS.index(segment), part(SEGMENTS[segment])
+        start, end, arm = _line_of_action(skeleton, segment, outward, body.height)
+        normal = np.cross(end, start)
+        axis = to_coordinates[joint] @ normal / np.linalg.norm(normal)
+        from_scapula = name == "upper_arm" and muscle.origin.segment == PARENTS[segment]
+        sheathed = name in _SHEATHED_JOINTS or from_scapula
+        return {
+            "joint": joint,
+            "start": at_rest[joint].apply(start),
+            "end": end,
+            "axis": axis,
+            "angle": np.arctan2(np.linalg.norm(normal), start @ end) + axis @ zero[joint],
+            "radius": arm if sheathed else PULLEY * arm,
+            "flattening": FLATTENING.get(name, 0.0),
+            "sheathed": sheathed,
+            "free": name in _BALL_JOINTS and not sheathed and part(muscle.name) not in _BOUND_MUSCLES,
+        }
+
     rows = []
-    for index, muscle in enumerate(body.muscles):
+    for index, (muscle, pronation_arm) in enumerate(zip(body.muscles, pronation_arms, strict=True)):
         line = centre_line(muscle)
         upward, downward = set(lineage(muscle.origin.segment)), set(lineage(muscle.insertion.segment))
-        for segment in sorted(upward ^ downward):
-            joint, name = JOINTS.index(segment), part(SEGMENTS[segment])
-            if name == "hand" and pronation_arms[index]:
-                continue
-            outward = line if segment in downward else line[::-1]
-            start, end, arm = _line_of_action(skeleton, segment, outward, body.height)
-            normal = np.cross(end, start)
-            axis = to_coordinates[joint] @ normal / np.linalg.norm(normal)
-            angle = np.arctan2(np.linalg.norm(normal), start @ end) + axis @ zero[joint]
-            from_scapula = name == "upper_arm" and PARENTS[segment] in _ends(muscle)
-            sheathed = name in _SHEATHED_JOINTS or from_scapula
-            free = name in _BALL_JOINTS and not sheathed and part(muscle.name) not in _BOUND_MUSCLES
-            radius = arm if sheathed else PULLEY * arm
-            rows.append(
-                (
-                    index,
-                    joint,
-                    at_rest[joint].apply(start),
-                    end,
-                    axis,
-                    angle,
-                    radius,
-                    FLATTENING.get(name, 0.0),
-                    sheathed,
-                    free,
-                )
-            )
-        if pronation_arms[index]:
+        crossings = {
+            segment: crossing(muscle, segment, line if segment in downward else line[::-1])
+            for segment in sorted(upward ^ downward)
+        }
+        if pronation_arm:
             side = muscle.name.rpartition(".")[2]
-            pronation = np.array([0.0, 0.0, -1.0 if side == "L" else 1.0]) * np.sign(pronation_arms[index])
-            joint, unused = JOINTS.index(INDEX[sided("hand", side)]), np.ones(3)
-            rows.append(
-                (index, joint, unused, unused, pronation, 0.0, abs(pronation_arms[index]), 0.0, True, False)
-            )
-    columns = [np.array(column) for column in zip(*rows, strict=True)]
-    return Paths(len(body.muscles), *columns, rest=rest)  # type: ignore[misc]
+            crossings[INDEX[sided("hand", side)]] = _round_the_radius(side, pronation_arm)
+        rows += [row | {"muscle": index} for row in crossings.values()]
+    return Paths(
+        len(body.muscles), rest=rest, **{key: np.array([row[key] for row in rows]) for key in rows[0]}
+    )
 
 
-def _ends(muscle: Muscle) -> tuple[int, int]:
-    return muscle.origin.segment, muscle.insertion.segment
+def _round_the_radius(side: str, pronation_arm: float) -> dict[str, Any]:
+    """A crossing that only twists the hand. It is sheathed, so its points play no part."""
+    return {
+        "joint": JOINTS.index(INDEX[sided("hand", side)]),
+        "start": np.ones(3),
+        "end": np.ones(3),
+        "axis": np.array([0.0, 0.0, -1.0 if side == "L" else 1.0]) * np.sign(pronation_arm),
+        "angle": 0.0,
+        "radius": abs(pronation_arm),
+        "flattening": 0.0,
+        "sheathed": True,
+        "free": False,
+    }
 
 
 def _line_of_action(

@@ -7,21 +7,14 @@ import mujoco
 import numpy as np
 
 from rlmuscle import hill
-from rlmuscle.arrays import FloatArray, IntArray
+from rlmuscle.arrays import FloatArray
 from rlmuscle.control.allocation import Problem, allocate, turn
 from rlmuscle.control.axes import AXES, AXIS_KINDS, DRIVEN
 from rlmuscle.control.contacts import Contacts, find_contacts
 from rlmuscle.control.gait import Gait, find_gait
 from rlmuscle.control.muscles import LineMuscles, passive_force
 from rlmuscle.control.prior import emg_prior
-from rlmuscle.control.rigid import (
-    MODEL_HEIGHT,
-    MODEL_MASS,
-    STEP,
-    joint_quaternions,
-    poses,
-    rigid_model,
-)
+from rlmuscle.control.rigid import MODEL_HEIGHT, MODEL_MASS, STEP, joint_quaternions, poses, rigid_model
 from rlmuscle.control.support import Support, find_support
 from rlmuscle.control.trajectory import inverse_dynamics, smooth_trajectory
 from rlmuscle.skeleton import INDEX, Motion, Skeleton
@@ -45,7 +38,7 @@ class Reference:
     torque: FloatArray  # (steps, axes), N m, left to the active fibres
     arms: FloatArray  # (steps, entries), m, see `Paths.entries`
     fibre_length: FloatArray  # (steps, muscles), optimal lengths
-    fibre_velocity: FloatArray  # (steps, muscles), optimal lengths a second, over the coming step
+    fibre_velocity: FloatArray  # (steps, muscles), optimal lengths a second
     prior_target: FloatArray  # (steps, muscles)
     prior_trust: FloatArray  # (steps, muscles)
 
@@ -88,22 +81,7 @@ def prepare_task(muscles: LineMuscles, motion: Motion, loads: Mapping[str, float
     velocity = np.clip(speed, -FASTEST_FIBRE, FASTEST_FIBRE).astype(np.float32)
     arms = muscles.paths.moment_arms(quaternions)
 
-    layout, max_force = ArmLayout(muscles), muscles.max_force.astype(np.float32)
-    torque = np.empty(net_torque.shape, np.float32)
-    least_effort = np.empty_like(length)
-    for first in range(0, len(length), BLOCK):
-        block = slice(first, first + BLOCK)
-        strength = layout.matrices(arms[block]) * max_force
-        torque[block] = net_torque[block] - turn(strength, passive_force(length[block]))
-        some = np.s_[::PLANNING_STRIDE]
-        nothing = np.zeros_like(length[block][some])
-        problem = sharing_problem(
-            strength[some], length[block][some], velocity[block][some], nothing, nothing + muscles.freedom
-        )
-        solved, _ = allocate(problem, torque[block][some], np.zeros_like(torque[block][some]))
-        least_effort[block] = np.repeat(solved, PLANNING_STRIDE, axis=0)[: len(strength)]
-    least_effort[1:] = (least_effort[1:] + least_effort[:-1]) / 2
-
+    torque, least_effort = _least_effort(muscles, net_torque, arms, length, velocity)
     gaits = _gaits(body.figure.skeleton, contacts, support)
     prior = emg_prior(muscles.names, least_effort, gaits)
     reference = Reference(
@@ -127,8 +105,7 @@ class ArmLayout:
     def __init__(self, muscles: LineMuscles) -> None:
         crossing, _, axis = muscles.paths.entries
         self._shape = (len(AXES), len(muscles.names))
-        places = np.ravel_multi_index((axis, muscles.paths.muscle[crossing]), self._shape)
-        self._places: IntArray = places
+        self._places = np.ravel_multi_index((axis, muscles.paths.muscle[crossing]), self._shape)
 
     def matrices(self, arms: FloatArray) -> FloatArray:
         """(batch, entries) to (batch, axes, muscles)."""
@@ -145,6 +122,28 @@ def sharing_problem(
     slack = RESERVE_EASE**2 * turn(strength * strength, freedom)
     slack = slack + 1e-5 * slack.max(axis=1, keepdims=True) + np.float32(1e-6)
     return Problem(strength * capacity[:, None], preferred, freedom, slack)
+
+
+def _least_effort(
+    muscles: LineMuscles, net_torque: FloatArray, arms: FloatArray, length: FloatArray, velocity: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """The torque that passive forces leave to the active fibres, and the least activation that gives it."""
+    layout, max_force = ArmLayout(muscles), muscles.max_force.astype(np.float32)
+    torque = np.empty(net_torque.shape, np.float32)
+    least_effort = np.empty_like(length)
+    for first in range(0, len(length), BLOCK):
+        block = slice(first, first + BLOCK)
+        strength = layout.matrices(arms[block]) * max_force
+        torque[block] = net_torque[block] - turn(strength, passive_force(length[block]))
+        some = np.s_[::PLANNING_STRIDE]
+        nothing = np.zeros_like(length[block][some])
+        problem = sharing_problem(
+            strength[some], length[block][some], velocity[block][some], nothing, nothing + muscles.freedom
+        )
+        solved, _ = allocate(problem, torque[block][some], np.zeros_like(torque[block][some]))
+        least_effort[block] = np.repeat(solved, PLANNING_STRIDE, axis=0)[: len(strength)]
+    least_effort[1:] = (least_effort[1:] + least_effort[:-1]) / 2
+    return torque, least_effort
 
 
 def _gaits(skeleton: Skeleton, contacts: Contacts, support: Support) -> tuple[Gait, ...]:
