@@ -40,6 +40,10 @@ class Atlas:
     bones: Cage
     skin: Cage
 
+    @property
+    def right_muscles(self) -> list[Muscle]:
+        return [muscle for muscle in self.muscles if muscle.name.endswith(".R")]
+
     def points(self) -> tuple[FloatArray, FloatArray]:
         """All points (n, 3) that define the shapes, the skin's first, and their weights (n, segments)."""
         points, weights = [self.skin.vertices, self.bones.vertices], [self.skin.weights, self.bones.weights]
@@ -104,7 +108,7 @@ def _cord_weights(end: Attachment, face: FloatArray) -> FloatArray:
 
 def save_atlas(atlas: Atlas, path: Path) -> None:
     """Writes the atlas; of the muscles, only the right side."""
-    right = [muscle for muscle in atlas.muscles if muscle.name.endswith(".R")]
+    right = atlas.right_muscles
     ends = [end for muscle in right for end in (muscle.origin, muscle.insertion)]
     arrays: dict[str, Any] = {
         f"{part}.{field}": value

@@ -49,7 +49,8 @@ def probe_skin(atlas: Atlas, envelope: Envelope) -> Probe:
     near[range(1, len(SEGMENTS)), PARENTS[1:]] = near[PARENTS[1:], range(1, len(SEGMENTS))] = 1
     near[INDEX["pelvis"], INDEX["thorax"]] = near[INDEX["thorax"], INDEX["pelvis"]] = 1
     facing = (directions * igl.per_vertex_normals(skin.vertices, skin.triangles)).sum(1)
-    in_mouth = (skin.weights[:, INDEX["head"]] > 0.5) & (distance < 0.85 * radius)
+    to_face = directions @ atlas.skeleton.orientation[INDEX["head"], :, 1] < 0
+    in_mouth = (skin.weights[:, INDEX["head"]] > 0.5) & to_face & (distance < 0.85 * radius)
     digits = skin.weights[:, pair("hand") + pair("toes")].sum(1) > 0.7  # their poses are unknown
     known = (((skin.weights @ near) * hit_weights).sum(1) > 0.4) & (facing > 0.3) & ~in_mouth & ~digits
     known &= (distance > 0.25 * radius) & (distance < 3.5 * radius)
