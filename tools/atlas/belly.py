@@ -70,7 +70,7 @@ def sample_belly(entry: Entry, mesh: Trimesh) -> Belly:
 
 
 def first_volume(entry: Entry, belly: Belly, core: FloatArray) -> FloatArray:
-    """Control points of a plain slab through the belly. `core` (points, 3) is the line that it lies around."""
+    """Control points of a plain slab through the belly. `core` (points, 3) is the line it lies around."""
     middle, thickness = _sheet(entry, belly) if entry.guide else _strap(entry, belly, core)
     normal = np.cross(np.gradient(middle, axis=0), np.gradient(middle, axis=1))
     outward = middle - core[KDTree(core).query(middle)[1]]

@@ -68,7 +68,7 @@ def _strip(net: FloatArray, index: int, strips: int) -> FloatArray:
 
 
 def _fleshy_range(control: FloatArray) -> tuple[float, float]:
-    """The range of u where the cross-section is over a third of the greatest; either end keeps some tendon."""
+    """The range of u where the cross-section is over a third of the greatest; each end keeps a tendon."""
     frames = jacobians(control, (51, 9, 3))
     area = (np.linalg.det(frames) / np.linalg.norm(frames[..., 0, :], axis=-1)).mean((1, 2))
     fleshy = np.linspace(0, 1, len(area))[area > area.max() / 3]

@@ -1,4 +1,4 @@
-"""Fits Loop subdivision surfaces to solids. A voxel model of the solid gives the control mesh its topology."""
+"""Fits Loop subdivision surfaces to solids. A voxel model gives the control mesh its topology."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

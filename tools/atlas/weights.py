@@ -88,7 +88,7 @@ def _swept_share(offsets: FloatArray, reach: float) -> FloatArray:
 def _hold_of_bones(
     points: FloatArray, segment: int, skeleton: Skeleton, bones: Cage
 ) -> tuple[FloatArray, FloatArray]:
-    """The share of a joint's bend that the nearest bones would give each point, and how firmly they hold it."""
+    """The share of a joint's bend that the nearest bones would give each point, and their grip on it."""
     vertices, _, weights = bones.subdivided()
     after = np.isin(weights.argmax(1), [s for s in range(len(SEGMENTS)) if segment in _limb_path(0, s)])
     to_parent, to_child = (KDTree(vertices[side]).query(points)[0] for side in (~after, after))

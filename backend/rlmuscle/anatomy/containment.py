@@ -29,18 +29,21 @@ def press_inside(atlas: Atlas, envelope: Envelope) -> Atlas:
         [faces @ identity[kinds == "muscle"], identity[np.isin(kinds, ("bone", "cord")) & ~loose]]
     ).tocsr()
 
+    # A point on the midline is as near to the left as to the right, so the way in is taken on both sides.
+    aside = 1e-4 * size * atlas.skeleton.orientation[INDEX["pelvis"], :, 0]
     least_depth = np.zeros(sampler.shape[0])  # a bound, so that only doubtful samples are measured again
     for radius in _RADII * size:
         doubtful = np.flatnonzero(least_depth < _MARGIN * size)
         samples = sampler[doubtful] @ points
-        least_depth[doubtful], inward = envelope.depth(samples)
+        least_depth[doubtful] = envelope.depth(samples)[0]
         lack = _MARGIN * size - least_depth[doubtful]
         worst = np.flatnonzero(lack > 0)
         if not len(worst):
             break
         worst = worst[_peaks(samples[worst], lack[worst], radius / 4)]
         push = np.minimum(1.3 * lack[worst] + 0.5 * _MARGIN * size, _STEEPEST * radius)
-        shift = _dents(points, samples[worst], push, inward[worst], radius)
+        inward = (envelope.depth(samples[worst] + aside)[1] + envelope.depth(samples[worst] - aside)[1]) / 2
+        shift = _dents(points, samples[worst], push, inward, radius)
         points = points + shift
         least_depth -= np.linalg.norm(sampler @ shift, axis=1)
     return atlas.with_points(points)
@@ -57,7 +60,7 @@ def _peaks(points: FloatArray, values: FloatArray, radius: float) -> BoolArray:
 def _dents(
     points: FloatArray, centres: FloatArray, push: FloatArray, inward: FloatArray, radius: float
 ) -> FloatArray:
-    """A smooth displacement of `points` that is about `push * inward` at the centres, and ends at `radius`."""
+    """A smooth displacement of `points` that is about `push * inward` at the centres and 0 by `radius`."""
     tree = KDTree(centres)
 
     def kernel(at: KDTree) -> sparse.coo_array:

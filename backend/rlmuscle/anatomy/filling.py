@@ -55,11 +55,20 @@ def _to_other_muscle(
     atlas: Atlas, origins: FloatArray, directions: FloatArray, owner: IntArray
 ) -> FloatArray:
     """How far each ray goes before it meets a muscle other than its owner; infinite if it meets none."""
-    nodes = np.array([lattice_points(muscle.control, _CELLS) for muscle in atlas.muscles])
-    triangles = (lattice_surface(_CELLS) + nodes.shape[1] * np.arange(len(nodes))[:, None, None]).reshape(
-        -1, 3
-    )
+    nets = [
+        muscle.control[:, ::-1] if muscle.name.endswith(".L") else muscle.control for muscle in atlas.muscles
+    ]
+    nodes = np.array(
+        [lattice_points(net, _CELLS) for net in nets]
+    )  # the two sides' triangles mirror each other
+    vertices, surface = nodes.reshape(-1, 3), lattice_surface(_CELLS)
+    triangles = (surface + nodes.shape[1] * np.arange(len(nodes))[:, None, None]).reshape(-1, 3)
     tree = igl.AABB()
-    tree.init(nodes.reshape(-1, 3), triangles)
-    face, distance, _ = tree.intersect_ray_first(nodes.reshape(-1, 3), triangles, origins, directions)
-    return np.where((face >= 0) & (face // len(lattice_surface(_CELLS)) != owner), distance, np.inf)
+    tree.init(vertices, triangles)
+    travelled, going = np.zeros(len(origins)), np.arange(len(origins))
+    while len(going):  # a ray may cross its owner's surface first
+        starts = origins[going] + travelled[going, None] * directions[going]
+        face, distance, _ = tree.intersect_ray_first(vertices, triangles, starts, directions[going])
+        travelled[going] += np.where(face >= 0, distance + 1e-4, np.inf)
+        going = going[(face >= 0) & (face // len(surface) == owner[going])]
+    return travelled

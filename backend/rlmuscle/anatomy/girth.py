@@ -1,4 +1,4 @@
-"""The second step of a fit: the anatomy grows or shrinks to lie just under the character's skin, or its fat."""
+"""The second step of a fit: the anatomy grows or shrinks to lie just under the skin, or its fat."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -13,6 +13,7 @@ from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS, SIDES, Skeleton
 
 _LONG_BONES = ("upper_arm", "forearm", "hand", "thigh", "shin")
 _TALLEST_SKULL = 0.3  # m on a body of the atlas's size; the rest of a taller head is hair or hat
+_STRAY = 0.01  # m
 _RING = np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)], float)
 
 
@@ -36,6 +37,7 @@ def fit_proportions(atlas: Atlas, skeleton: Skeleton) -> Atlas:
 
     Rigs put the joints of spine and clavicle where they please, so those are not used as landmarks.
     """
+    skeleton = _centred(skeleton)
     rotation = _rotations(atlas.skeleton, skeleton)
     joints = np.zeros_like(skeleton.joints)
     for segment, parent in enumerate(PARENTS[1:], 1):
@@ -49,6 +51,16 @@ def fit_proportions(atlas: Atlas, skeleton: Skeleton) -> Atlas:
     warp = spline_warp(_landmarks(atlas.skeleton, 1.0), _landmarks(unposed, scale), slack=0.01)
     posed = pose_atlas(replace(atlas.with_points(warp(atlas.points()[0])), skeleton=unposed), rotation)
     return replace(posed.with_points(posed.points()[0] + skeleton.joints[0]), skeleton=skeleton)
+
+
+def _centred(skeleton: Skeleton) -> Skeleton:
+    """Puts spine and head joints on the midline; rigs of symmetric bodies often have one slightly aside."""
+    left, trunk = skeleton.orientation[0, :, 0], slice(INDEX["head"] + 1)
+    joints, tips = skeleton.joints.copy(), skeleton.tips.copy()
+    for points in (joints[trunk], tips[trunk]):
+        aside = (points - skeleton.joints[0]) @ left
+        points -= np.outer(np.clip(aside, -_STRAY, _STRAY), left)
+    return replace(skeleton, joints=joints, tips=tips)
 
 
 def _lengths(skeleton: Skeleton) -> FloatArray:

@@ -11,7 +11,7 @@ from rlmuscle.anatomy.skinning import unit
 from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.spline import basis, lattice
 
-Cells = tuple[int, int, int]
+Cells = tuple[int, ...]  # counts along u, v and w
 
 
 def lattice_points(control: FloatArray, cells: Cells) -> FloatArray:
@@ -54,7 +54,7 @@ def tet_squareness(control: FloatArray, cells: Cells) -> FloatArray:
 def squareness_slope(edges: FloatArray) -> FloatArray:
     """The derivative (n, 3, 3) of `squareness` by each edge."""
     direction = unit(edges)
-    opposite = np.cross(np.roll(direction, -1, 1), np.roll(direction, -2, 1))
+    opposite: FloatArray = np.cross(np.roll(direction, -1, 1), np.roll(direction, -2, 1))
     return (opposite - squareness(edges)[:, None, None] * direction) / np.linalg.norm(
         edges, axis=2, keepdims=True
     )
