@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -68,6 +70,7 @@ def run(seed: int) -> Figures:
         action_figures()
         | held_out_figures(seed)
         | emg_figures()
+        | running_figures()
         | moment_figures()
         | curl_figures()
         | speed()
@@ -171,6 +174,23 @@ def emg_figures() -> Figures:
     return figures
 
 
+def running_figures() -> Figures:
+    """Held-out runs against the running EMG, which the prior contains."""
+    runs = [
+        clip for clip in list_clips(DATA / "motions") if clip.held_out and clip.category.startswith("run")
+    ]
+    body, _ = load(BODIES[0])
+    trials = [Trial.of(body, clip_on(body, clip.path, 1 / STEP)) for clip in runs]
+    curves = measured()["gait"]["run"]
+    figures = {}
+    for weight in (0.0, WEIGHT):
+        ours = mean_strides(trials, [trial.run(weight) for trial in trials], list(curves), True, "running")
+        figures[f"emg_running_in_sample_weight_{weight:g}"] = float(
+            correlations(ours, np.array([*curves.values()])).mean()
+        )
+    return figures
+
+
 def falisse_curves() -> dict[str, FloatArray]:
     """Mean walking EMG (100,) by electrode, of a person whom the prior has not seen."""
     table = read_table(DATA / "emg" / "cycles" / "mean_sd.csv")
@@ -179,7 +199,7 @@ def falisse_curves() -> dict[str, FloatArray]:
 
 
 def mean_strides(
-    trials: list[Trial], results: list[Tracking], channels: list[str], by_phase: bool
+    trials: list[Trial], results: list[Tracking], channels: list[str], by_phase: bool, kind: str = "walking"
 ) -> FloatArray:
     """Activation (channels, 100) from foot strike to foot strike, evenly in time or in gait phase."""
     strides = []
@@ -193,7 +213,7 @@ def mean_strides(
                 at = (
                     np.interp(cycle + share, gait.phase, steps) if by_phase else start + share * (end - start)
                 )
-                if gait.walking[int(start) : int(end)].mean() > 0.5:
+                if getattr(gait, kind)[int(start) : int(end)].mean() > 0.5:
                     strides.append([np.interp(at - LEAD_IN, np.arange(len(row)), row) for row in signals])
     return np.mean(strides, axis=0)
 
@@ -305,4 +325,56 @@ def speed() -> Figures:
     started = time.process_time()
     find_activations(body, motion, WEIGHT)
     seconds = time.process_time() - started
-    return {"seconds_per_250_frames": seconds, "times_real_time": motion.frames / motion.fps / seconds}
+    figures = {"seconds_per_250_frames": seconds, "times_real_time": motion.frames / motion.fps / seconds}
+    if find_spec("opensim"):
+        figures["times_opensim"] = opensim_seconds_per_frame() / (seconds / motion.frames)
+    return figures
+
+
+def opensim_seconds_per_frame(frames: int = 20) -> float:
+    """OpenSim's static optimisation of its 80 leg muscles in the measured walk, less its start-up."""
+    import opensim
+
+    opensim.Logger.removeFileSink()
+    opensim.Logger.setLevelString("off")
+    table = read_table(DATA / "emg" / "trials" / "rajagopal2016_walk.csv")
+    model = opensim.Model(str(DATA / "anatomy" / "models" / "legs_LaiUhlrich2022.osim"))
+    for coordinate in model.getCoordinateSet():
+        if not coordinate.getName().endswith("_beta"):  # the kneecaps follow the knees
+            reserve = opensim.CoordinateActuator(coordinate.getName())
+            reserve.setName(f"{coordinate.getName()}_reserve")
+            reserve.setOptimalForce(100.0 if coordinate.getName().startswith("pelvis") else 1.0)
+            model.addForce(reserve)
+    columns = [name for name in table.dtype.names or () if name.startswith("q_")]
+
+    with TemporaryDirectory() as folder:
+        angles, setup, model_file = (
+            str(Path(folder) / name) for name in ("walk.mot", "setup.xml", "legs.osim")
+        )
+        header = "inDegrees=yes\nendheader\n" + "\t".join(["time", *(name[2:] for name in columns)])
+        rows = np.column_stack([table[name] for name in ("time", *columns)])
+        np.savetxt(
+            angles,
+            rows,
+            delimiter="\t",
+            header=f"walk\nversion=1\nnRows={len(rows)}\nnColumns={rows.shape[1]}\n{header}",
+            comments="",
+        )
+        model.finalizeConnections()
+        model.printToXML(model_file)
+
+        def seconds(count: int) -> float:
+            tool, analysis = opensim.AnalyzeTool(), opensim.StaticOptimization()
+            tool.setModelFilename(model_file)
+            tool.setCoordinatesFileName(angles)
+            tool.setResultsDir(folder)
+            tool.setInitialTime(table["time"][10])
+            tool.setFinalTime(table["time"][10 + count])
+            tool.updAnalysisSet().cloneAndAppend(analysis)
+            tool.printToXML(setup)
+            tool = opensim.AnalyzeTool(setup)
+            started = time.process_time()
+            tool.run()
+            return time.process_time() - started
+
+        return (seconds(2 + frames) - seconds(2)) / frames

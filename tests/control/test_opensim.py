@@ -1,4 +1,4 @@
-"""Moment arms against OpenSim's, whose paths wrap the bones of other people."""
+"""Hill curves and moment arms against OpenSim's, whose paths wrap the bones of other people."""
 
 from pathlib import Path
 
@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from rlmuscle import hill
 from rlmuscle.control.axes import AXIS_NAMES, JOINTS
 from rlmuscle.control.muscles import LineMuscles
 from rlmuscle.control.task import ArmLayout
 from rlmuscle.skeleton import INDEX
 
 opensim = pytest.importorskip("opensim")
+opensim.Logger.removeFileSink()
+opensim.Logger.setLevelString("off")
 
 LEGS, ELBOW = "legs_LaiUhlrich2022.osim", "elbow_arm26.osim"
 # Our axis: the model, its coordinate, that coordinate's sign on our axis, angles (degrees), and muscles.
@@ -37,8 +40,6 @@ CASES = {
 
 def compare_arms(muscles: LineMuscles, data_dir: Path) -> dict[tuple[str, str], np.ndarray]:
     """Our moment arms and OpenSim's (2, angles), m, by axis and muscle."""
-    opensim.Logger.removeFileSink()
-    opensim.Logger.setLevelString("off")
     models = {name: opensim.Model(str(data_dir / "anatomy" / "models" / name)) for name in (LEGS, ELBOW)}
     result = {}
     for axis, (file, name, sign, degrees, pairs) in CASES.items():
@@ -65,3 +66,21 @@ def test_moment_arms_agree_with_opensim(muscles: LineMuscles, data_dir: Path) ->
     misfit = np.array([abs(ours.mean() / theirs.mean() - 1) for ours, theirs in arms.values()])
     assert np.mean(misfit < 0.25) >= 0.75
     assert np.median(misfit) < 0.2
+
+
+def test_the_force_length_curves_are_thelens(data_dir: Path) -> None:
+    model = opensim.Model(str(data_dir / "anatomy" / "models" / ELBOW))
+    muscle = opensim.Thelen2003Muscle.safeDownCast(model.updMuscles().get("BRA"))
+    muscle.set_KshapeActive(0.45)
+    muscle.set_KshapePassive(4.0)
+    muscle.set_FmaxMuscleStrain(0.6)
+    state = model.initSystem()
+    for length in np.linspace(0.45, 1.6, 24, dtype=np.float32):
+        muscle.setFiberLength(state, float(length) * muscle.getOptimalFiberLength())
+        model.realizePosition(state)
+        assert hill.active_force_length(length) == pytest.approx(
+            muscle.getActiveForceLengthMultiplier(state), abs=0.01
+        )
+        assert hill.passive_force_length(length) == pytest.approx(
+            muscle.getPassiveForceMultiplier(state), abs=0.01
+        )
