@@ -1,12 +1,13 @@
 """Materials that colour each muscle by its activation, with no script to run.
 
-Renders read the activation through an Attribute node. The Solid viewport ignores nodes, so drivers map the
-activation onto each material's viewport colour; a driver that averages one variable needs no Python.
+Drivers hand the activation to the material's nodes, for renders, and map it onto its viewport colour, for
+the Solid viewport. A driver that averages one variable needs no Python. An Attribute node could read the
+activation too, but EEVEE would then compile one shader for each muscle.
 """
 
 import bpy
 import numpy as np
-from bpy.types import Material, Node, NodeTree, Object
+from bpy.types import FCurve, Material, Node, NodeTree, Object
 
 from . import PREFIX
 from .curves import property_path, set_points
@@ -40,11 +41,11 @@ def muscle_materials(obj: Object, names: tuple[str, ...]) -> list[Material]:
     materials = []
     for name in names:
         material = plain_material(PREFIX + name, RAMP[0.0])
-        activation = material.node_tree.nodes.new("ShaderNodeAttribute")
-        activation.attribute_type, activation.attribute_name = "OBJECT", property_path(name)
-        activation.location = (-600, 300)
-        material.node_tree.links.new(activation.outputs["Fac"], _colour_with(material, colours).inputs[0])
-        _drive_viewport_colour(material, obj, name)
+        activation = _colour_with(material, colours).inputs[0]
+        _drive(activation.driver_add("default_value"), obj, name, {0.0: 0.0, 1.0: 1.0})
+        for channel in range(3):
+            levels = {position: colour[channel] for position, colour in RAMP.items()}
+            _drive(material.driver_add("diffuse_color", channel), obj, name, levels)
         materials.append(material)
     return [*materials, plain_material(f"{PREFIX}Tendon", TENDON)]
 
@@ -88,13 +89,12 @@ def _colour_group() -> NodeTree:
     return tree
 
 
-def _drive_viewport_colour(material: Material, obj: Object, name: str) -> None:
-    for channel, levels in enumerate(np.array(list(RAMP.values())).T):
-        curve = material.driver_add("diffuse_color", channel)
-        for modifier in list(curve.modifiers):
-            curve.modifiers.remove(modifier)
-        curve.extrapolation = "CONSTANT"
-        set_points(curve, np.array(list(RAMP)), levels)
-        curve.driver.type = "AVERAGE"
-        target = curve.driver.variables.new().targets[0]
-        target.id, target.data_path = obj, property_path(name)
+def _drive(curve: FCurve, obj: Object, name: str, levels: dict[float, float]) -> None:
+    """Make a driver map one activation through `levels`."""
+    for modifier in list(curve.modifiers):
+        curve.modifiers.remove(modifier)
+    curve.extrapolation = "CONSTANT"
+    set_points(curve, *np.array(list(levels.items())).T)
+    curve.driver.type = "AVERAGE"
+    target = curve.driver.variables.new().targets[0]
+    target.id, target.data_path = obj, property_path(name)

@@ -53,6 +53,9 @@ def build_studio(armature: Object, pixels: int) -> None:
     scene.view_settings.view_transform = "Khronos PBR Neutral"
     scene.render.engine, scene.cycles.samples, scene.cycles.max_bounces = "CYCLES", _SAMPLES, 3
     scene.render.resolution_x, scene.render.resolution_y = round(_ASPECT * pixels), pixels
+    for area in bpy.context.window_manager.windows[0].screen.areas:
+        if area.type == "VIEW_3D":
+            area.spaces.active.region_3d.view_perspective = "CAMERA"
 
 
 def fit_camera(armature: Object, frames: range) -> None:
