@@ -49,7 +49,7 @@ def _describe(row: IntArray, level: Level, mirrored: bool) -> None:
     strides = lattice.strides(level.shape)
     row[[at.SIZE, at.LINES, at.SEGMENTS]] = level.fields.shape[1], strides[0], level.shape[0] - 1
     row[at.RING : at.DIAGONAL] = np.resize(lattice.ring(mirrored) @ strides, 8)
-    row[at.DIAGONAL] = strides.sum()
+    row[[at.ACROSS, at.DIAGONAL]] = strides[1], strides.sum()
 
 
 def _contact_fields(contacts: Contacts, size: int, tissues: Sequence[Tissue], firsts: IntArray) -> FloatArray:

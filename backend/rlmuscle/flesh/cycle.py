@@ -10,6 +10,7 @@ _COUNTS = {
     fibres.measure_lines: at.LINES,
     fibres.project_lines: at.LINES,
     cells.inspect_lines: at.LINES,
+    vertices.sum_work: at.LINES,
     contact.touch: at.TOUCHING,
     stepping.export: at.SURFACE,
 }
@@ -26,8 +27,15 @@ class Cycle:
     cycles: int = 1
 
 
-def _forces(level: int, project: Kernel = cells.project_cells) -> list[Step]:
-    return [(project, level), (fibres.tense_fibres, level)]
+def _excite(level: int) -> list[Step]:
+    return [(fibres.measure_lines, level), (fibres.excite_fibres, level)]
+
+
+def _forces(level: int, last: bool = False) -> list[Step]:
+    return [
+        (cells.project_cells_and_keep if last else cells.project_cells, level),
+        (fibres.tense_fibres, level),
+    ]
 
 
 def _move(level: int) -> list[Step]:
@@ -35,21 +43,29 @@ def _move(level: int) -> list[Step]:
 
 
 def _correct(level: int, cycle: Cycle) -> list[Step]:
-    """Correct `level`, whose residual is known, from the cages below it."""
+    """Correct `level`, whose residual is known, from the cages below it, and sweep it once."""
     cage = level + 1
-    steps: list[Step] = [(transfer.restrict, cage), (cells.adopt_volume, cage), (fibres.measure_lines, cage)]
-    steps += [*_forces(cage), (vertices.match_residual, cage)]
-    if cage + 1 < cycle.levels:
-        steps += _correct(cage, cycle) + _forces(cage)
-    steps += _move(cage) + (_forces(cage) + _move(cage)) * (cycle.cage_sweeps - 1)
-    return [*steps, (transfer.prolong, level)]
+    return [
+        (transfer.restrict, cage),
+        (cells.adopt_volume, cage),
+        *_excite(cage),
+        *_forces(cage),
+        (vertices.match_residual, cage),
+        *(_correct(cage, cycle) if cage + 1 < cycle.levels else _move(cage)),
+        *(_forces(cage) + _move(cage)) * (cycle.cage_sweeps - 1),
+        (transfer.prolong, level),
+        *_forces(level, last=level == 0),
+        (vertices.weigh_correction, level),
+        (vertices.sum_work, level),
+        (vertices.trim_correction, level),
+        (fibres.project_lines, level),
+    ]
 
 
 def v_cycle(cycle: Cycle) -> list[Step]:
-    steps: list[Step] = [(fibres.measure_lines, 0)]
-    if cycle.levels > 1:
-        steps += [*_forces(0), (vertices.find_residual, 0), *_correct(0, cycle)]
-    return steps + _forces(0, cells.project_cells_and_keep) + _move(0)
+    if cycle.levels == 1:
+        return _excite(0) + _forces(0, last=True) + _move(0)
+    return [*_excite(0), *_forces(0), (vertices.find_residual, 0), *_correct(0, cycle)]
 
 
 def launches(steps: list[Step], substep: int) -> list[Launch]:

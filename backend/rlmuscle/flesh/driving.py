@@ -16,7 +16,7 @@ from rlmuscle.results import Activations
 from rlmuscle.skeleton import Motion
 
 RELAXED_MODULUS = 1.0e4  # Pa, in shear
-TENSE_MODULUS = 6.0e4  # Pa more at peak force
+TENSE_MODULUS = 0.0  # Pa more at peak force
 SLACK_STRETCH = 0.7  # of a belly, below which its tendons go slack instead
 FARTHEST_SLIDE = 0.3  # of a muscle's end past its guide, over the muscle's length
 CENTRE_POINTS = 7

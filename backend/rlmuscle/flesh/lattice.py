@@ -34,6 +34,13 @@ def tets(shape: Shape, mirrored: bool) -> IntArray:
     return numbering(shape)[:-1, :-1, :-1].reshape(-1, 1, 1) + corners
 
 
+@cache
+def edge_starts(shape: Shape, mirrored: bool, axis: int) -> IntArray:
+    """(tets,): the first vertex of each tet's one edge along an axis."""
+    ordered = np.sort(tets(shape, mirrored).reshape(-1, 4), axis=1)
+    return ordered[:, :-1][np.diff(ordered) == strides(shape)[axis]]
+
+
 def tet_volumes(corners: FloatArray) -> FloatArray:
     """Signed volumes of tets (..., 4, 3)."""
     edges = corners[..., 1:, :] - corners[..., :1, :]

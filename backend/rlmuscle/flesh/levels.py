@@ -12,7 +12,7 @@ from rlmuscle.flesh.kernels import layout as at
 from rlmuscle.flesh.tissue import DENSITY, Tissue
 
 SLIVER = 0.25  # share of its cell's mean volume below which a tet is no stiffer for being thin
-STRONGEST_SECTION = 1.8  # the most that one fibre segment may pull, over the mean of its line
+SECTION_EXPONENT = 0.3  # of a fibre segment's area in its pull: the rest passes along the aponeurosis
 NARROW_END = 0.03  # m
 
 _EDGES = np.triu_indices(4, 1)
@@ -41,16 +41,17 @@ def carrier_weights(tissue: Tissue) -> FloatArray:
 
 def build_levels(tissue: Tissue, count: int) -> list[Level]:
     """The tissue's own lattice, then `count - 1` ever coarser cages."""
-    points, fleshy = tissue.points, tissue.fleshy
-    levels = [_level(tissue, points, fleshy, at.FINE_FIELDS)]
+    points, profiles = tissue.points, np.stack([tissue.fleshy, tissue.vigour])
+    levels = [_level(tissue, points, profiles, at.FINE_FIELDS)]
     _add_carriage(levels[0].fields, tissue)
     while len(levels) < count:
         finer = levels[-1]
         twins, parents = lattice.coarsen(finer.shape)
         slabs = twins[:, 0, 0] // lattice.strides(finer.shape)[0]
         points = points.reshape(-1, 3)[twins]
-        fleshy = np.add.reduceat(fleshy, slabs[:-1]) / np.diff(slabs)
-        cage = _level(tissue, points, fleshy, at.CAGE_FIELDS)
+        # A cage that is softer than the lattice overshoots, so any tendon in a segment makes it all tendon.
+        profiles = np.minimum.reduceat(profiles, slabs[:-1], axis=1)
+        cage = _level(tissue, points, profiles, at.CAGE_FIELDS)
         _write(finer.fields, at.PARENT, parents)
         _write(cage.fields, at.TWIN, twins.ravel())
         _write(cage.fields, at.CHILD, _children(finer.shape))
@@ -58,13 +59,14 @@ def build_levels(tissue: Tissue, count: int) -> list[Level]:
     return levels
 
 
-def fibre_areas(points: FloatArray, mirrored: bool, volumes: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Length and cross-section (nu - 1, nv, nw) of each fibre segment, given the tets' volumes."""
+def edge_sections(
+    points: FloatArray, mirrored: bool, volumes: FloatArray, axis: int = 0
+) -> tuple[FloatArray, FloatArray]:
+    """Length and cross-section of each edge along an axis. Every tet has one, and lends it its volume."""
     shape = points.shape[:3]
-    length = np.linalg.norm(np.diff(points, axis=0), axis=-1)
-    ordered = np.sort(lattice.tets(shape, mirrored).reshape(-1, 4), axis=1)
-    start = np.where(ordered < ordered[:, :1] + lattice.strides(shape)[0], ordered, 0).max(1)
-    return length, np.bincount(start, volumes.ravel(), length.size).reshape(length.shape) / length
+    length = np.linalg.norm(np.diff(points, axis=axis), axis=-1)
+    shared = np.bincount(lattice.edge_starts(shape, mirrored, axis), volumes.ravel(), np.prod(shape))
+    return length, np.delete(shared.reshape(shape), -1, axis) / length
 
 
 def mean_areas(area: FloatArray, fleshy: FloatArray) -> FloatArray:
@@ -89,7 +91,7 @@ def _children(shape: lattice.Shape) -> FloatArray:
     return table.reshape(-1, twins.size)
 
 
-def _level(tissue: Tissue, points: FloatArray, fleshy: FloatArray, field_count: int) -> Level:
+def _level(tissue: Tissue, points: FloatArray, profiles: FloatArray, field_count: int) -> Level:
     shape, vertices = points.shape[:3], points.reshape(-1, 3)
     fields = np.zeros((field_count, padded(len(vertices))), np.float32)
     tets = lattice.tets(shape, tissue.mirrored)
@@ -111,16 +113,22 @@ def _level(tissue: Tissue, points: FloatArray, fleshy: FloatArray, field_count: 
     fields[at.CORNER_MATRIX, cells] = np.maximum(springs, 0).sum((1, 2)) / 2
     _add_springs(fields, shape, tissue.mirrored, fullness * springs)
 
-    length, area = fibre_areas(points, tissue.mirrored, fullness * solid)
+    length, area = edge_sections(points, tissue.mirrored, fullness * solid)
+    fleshy, vigour = profiles
     mean = mean_areas(area, fleshy)
-    fields[at.LENGTH] = 1.0
+    pull = area**SECTION_EXPONENT * vigour[:, None, None]
+    pull /= np.average(pull, axis=0, weights=length * (fleshy[:, None, None] + 1e-6))
+    width, section = edge_sections(points, tissue.mirrored, fullness * solid, axis=1)
+    _write(fields, at.ACROSS_SPRING, np.pad((section / width)[:-1], ((0, 0), (0, 1), (0, 0))).ravel())
+    fields[[at.LENGTH, at.EASY_STRETCH]] = 1.0
     _write(fields, at.LENGTH, length.ravel())
     chords = points[1:] - np.concatenate([points[:1], points[:-2]])
     _write(fields, at.CHORD, np.linalg.norm(chords, axis=-1).ravel())
     _write(fields, at.AREA, area.ravel())
     _write(fields, at.STRENGTH, np.broadcast_to(tissue.peak_stress * mean, area.shape).ravel())
-    _write(fields, at.CONTRACTILE, np.minimum(area / mean, STRONGEST_SECTION).ravel())
+    _write(fields, at.CONTRACTILE, pull.ravel())
     _write(fields, at.FLESHY, fleshy.repeat(mean.size))
+    _write(fields, at.CONFINED, tissue.confined * fleshy.repeat(mean.size))
     _write(fields, at.POSITION, vertices.T)
     return Level(shape, fields)
 
@@ -168,6 +176,7 @@ def _add_carriage(fields: FloatArray, tissue: Tissue) -> None:
     _write(fields, at.HINGE, _hinges(tissue).reshape(-1, 3).T)
     _write(fields, at.SURFACE_SLOT, lattice.surface(tissue.shape))
     if tissue.bedded:
+        _write(fields, at.SHEATHED, np.pad(np.ones(len(vertices) - 2 * lines), lines))
         deep = lattice.quads(lattice.face(tissue.shape, tissue.mirrored, axis=2, far=False))
         # Tendon runs taut from its attachment: a bed would drag it into the crease of a bent joint.
         flesh = np.minimum(np.append(tissue.fleshy, 0), np.append(0, tissue.fleshy)).repeat(lines)

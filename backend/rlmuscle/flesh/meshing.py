@@ -8,7 +8,7 @@ from rlmuscle import hill, spline
 from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.body import Muscle
 from rlmuscle.flesh import lattice
-from rlmuscle.flesh.levels import fibre_areas, mean_areas
+from rlmuscle.flesh.levels import edge_sections, mean_areas
 from rlmuscle.flesh.tissue import Tissue
 from rlmuscle.results import MuscleSurface
 
@@ -16,6 +16,7 @@ PEAK_STRESS = 3.0e5  # Pa
 FEWEST_CELLS = (4, 2, 1)
 ELONGATION = 1.3  # of cells along the fibres, where the shape changes least
 TENDON_RAMP = 0.1  # share of a muscle's length over which tendon turns to flesh
+APONEUROSIS_SHARE = 0.55  # of the section at a belly's ends, which does not contract
 SHORTEST_TENDON = 0.02  # m: even a fleshy attachment gives a little
 
 
@@ -63,14 +64,18 @@ def mesh_muscle(muscle: Muscle, cells: IntArray, tendon_slack: float) -> Tissue:
     )
     fleshy = fleshiness(muscle, (u[1:] + u[:-1]) / 2)
     volumes = lattice.tet_volumes(points.reshape(-1, 3)[lattice.tets(points.shape[:3], mirrored)])
-    length, area = fibre_areas(points, mirrored, np.abs(volumes))
+    length, area = edge_sections(points, mirrored, np.abs(volumes))
 
     cords = cord_lengths(muscle) + SHORTEST_TENDON
     outside = tendon_slack - (1 - fleshy) @ length.mean((1, 2))
     tendons = np.maximum(outside * cords / cords.sum(), SHORTEST_TENDON)
     pins = np.zeros(points.shape[:3])
     pins[[0, -1]] = PEAK_STRESS * mean_areas(area, fleshy) / (hill.TENDON_STRAIN * tendons[:, None, None])
-    return Tissue(points, weights, pins, fleshy, PEAK_STRESS, bedded=True, mirrored=mirrored)
+    within = (np.cumsum(fleshy) - fleshy / 2) / fleshy.sum()
+    vigour = 1 - APONEUROSIS_SHARE * (1 - np.sin(np.pi * within))
+    return Tissue(
+        points, weights, pins, fleshy, vigour, PEAK_STRESS, bedded=True, confined=True, mirrored=mirrored
+    )
 
 
 def muscle_surface(muscles: Sequence[Muscle], tissues: Sequence[Tissue]) -> MuscleSurface:

@@ -17,9 +17,11 @@ from rlmuscle.skeleton import SEGMENTS
 
 NEIGHBOURS = 48
 DRAG = 0.25  # share of a muscle's motion along its own surface that the skin takes on
+HOLLOWING = 0.6  # share of a muscle's sinking that the skin follows; it spans the rest
 # Lengths, over the body's height:
 LAYER = 0.005  # depth over which deeper tissue loses its say
 REACH = 0.06  # distance at which skin no longer feels a muscle
+FARTHEST = 0.016  # that the skin's own tension lets it move
 SLACK = 0.004  # by which a muscle may stand out of the skin and still count as under it
 
 _STILL = [index for index, name in enumerate(SEGMENTS) if name.startswith(("head", "hand", "toes"))]
@@ -35,6 +37,7 @@ class SkinBinding:
             np.vstack([areas, bone_areas]),
             np.vstack([surface.weights, body.bones.weights]),
         )[:, : len(surface.vertices)]
+        self._farthest = np.float32(FARTHEST * body.height)
         self._sources = np.unique(blend.indices)
         self._blend = blend[:, self._sources].astype(np.float32)
         self._normals = _unit(areas[self._sources]).astype(np.float32)
@@ -43,7 +46,9 @@ class SkinBinding:
         """The skin's correction (skin vertices, 3) for a shift of the muscles' surface, both at rest."""
         shift = shift.take(self._sources, axis=0)
         rise = np.einsum("vi,vi->v", shift, self._normals)[:, None]
-        return self._blend @ (DRAG * shift + (1 - DRAG) * rise * self._normals)
+        rise = np.maximum(rise, HOLLOWING * rise) - DRAG * rise
+        moved = self._blend @ (DRAG * shift + rise * self._normals)
+        return moved / np.sqrt(1 + np.einsum("vi,vi->v", moved, moved)[:, None] / self._farthest**2)
 
 
 def _unit(vectors: FloatArray) -> FloatArray:

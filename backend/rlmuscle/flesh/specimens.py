@@ -34,7 +34,10 @@ def specimen(points: FloatArray, pin: float, *, fibres: bool = True, bedded: boo
     weights[..., 0] = 1
     pins = np.zeros(points.shape[:3])
     pins[[0, -1]] = pin / pins[0].size
-    return Tissue(points, weights, pins, np.ones(len(points) - 1), PEAK_STRESS if fibres else 0.0, bedded)
+    fleshy = np.full(len(points) - 1, float(fibres))
+    return Tissue(
+        points, weights, pins, fleshy, np.ones_like(fleshy), PEAK_STRESS * fibres, bedded, confined=bedded
+    )
 
 
 def contraction(activation: FloatArray) -> Drive:

@@ -19,8 +19,10 @@ class Tissue:
     weights: FloatArray  # (nu, nv, nw, segments), how the skeleton carries each vertex's guide
     pins: FloatArray  # (nu, nv, nw), N/m, springs from the vertices to their guides
     fleshy: FloatArray  # (nu - 1,), 1 in the belly and 0 in tendon
+    vigour: FloatArray  # (nu - 1,), how much of the section contracts, against the other sections
     peak_stress: float = 0.0  # Pa, of the fibres
     bedded: bool = False  # whether the face at w = 0 slides on its guide
+    confined: bool = False  # whether neighbours press on its sides
     mirrored: bool = False  # whether the axes are left-handed
 
     @property

@@ -26,7 +26,6 @@ from rlmuscle.compute.vectors import (
     sub,
 )
 from rlmuscle.flesh.kernels import layout as at
-from rlmuscle.flesh.kernels.fibres import matrix_stretch
 from rlmuscle.flesh.kernels.layout import (
     Place,
     beside,
@@ -44,8 +43,8 @@ from rlmuscle.flesh.kernels.layout import (
 BULK_MODULUS = 2.0e6  # Pa
 VOLUME_GAIN = 20.0  # weight of the volume constraint against the matrix within one sweep
 KEPT = 0.03  # share of a multiplier's update that lasts; more would ring with the momentum of the guess
-LASTING_PRESSURE = 3.0  # the most that lasts, over the matrix's modulus: more winds up in a crushed fold
-BARRIER = 12.0  # modulus of a crushed tet, over the matrix's
+LASTING_PRESSURE = 5.0  # the most that lasts, over the matrix's modulus: more winds up in a crushed fold
+BARRIER = 40.0  # modulus of a crushed tet, over the matrix's
 CRUSHED = 0.5  # share of its rest volume below which a tet resists
 
 
@@ -105,7 +104,7 @@ def _project(state: Memory, table: Memory, row: int, item: int, substep: int) ->
     multiplier = multiplier + update
 
     opposite = beside(here, table[row + at.DIAGONAL] - table[row + at.LINES])
-    swelling = 2.0 / (matrix_stretch(state, here) + matrix_stretch(state, opposite))
+    swelling = 0.5 * (get(state, here, at.SWELLING) + get(state, opposite, at.SWELLING))
 
     # Each tet pulls on its two ring corners and on the diagonal's ends; `carried` passes round the ring.
     far_force = none

@@ -1,9 +1,11 @@
 """The Hill fibre constraint, projected a whole line at a time.
 
-Every tet has one edge along `u`, its fibre, so its fibre stretch |F d| is that edge's stretch s. Per unit
-of volume the energy is σ Ψ(s), where Ψ' is the Hill force of `rlmuscle.hill`. About the present stretch
-that is an XPBD constraint with C = Ψ' / Ψ'' and compliance 1 / (σ Ψ''). The constraints of one line form
-a tridiagonal system, which `project_lines` solves exactly: tension reaches end to end in one sweep.
+Every tet has one edge along `u`, so its stretch along the fibre, s = |F d|, is that edge's. A line of such
+segments is one fibre in series with tendon. Its energy per volume is σ Ψ(l), where l is the fibre's length
+and Ψ' the force of `rlmuscle.hill`; thick segments pull harder than thin ones, so a belly gathers and
+bulges. About its present stretch, a segment is an XPBD constraint with C = Ψ' / Ψ'' and compliance
+1 / (σ Ψ''). Those of one line form a tridiagonal system, which `project_lines` solves exactly, so tension
+reaches from end to end in one sweep.
 """
 
 import numpy as np
@@ -27,8 +29,12 @@ from rlmuscle.flesh.kernels.layout import (
 )
 
 # Modulus, over the peak stress, with which the aponeurosis holds the parts of a line to the same stretch.
-# It adds no net force, and keeps the descending limb of the force-length curve from tearing a belly.
-APONEUROSIS = 1.0
+# It adds no net force. The lower it is, the more an active belly bulges.
+APONEUROSIS = 1.2
+TOE = 0.2
+# Among its neighbours, a belly grows taller as it shortens and narrower as it lengthens. An active one does
+# both, as pennate fibres do when they swing up.
+ROUNDING = 0.7  # gain of height over width at full activation
 ACTIVE_SLOPE = 1.3  # the steepest that the active force-length curve gets
 PASSIVE_LIMIT = 1.0  # of the peak force: animation may stretch a muscle further than life would
 
@@ -38,7 +44,7 @@ def _segment(state: Memory, here: Place, lines: int) -> Vector:
 
 
 def measure_lines(state: Memory, table: Memory, row: int, line: int, substep: int) -> None:
-    """Spread each line's lengthening evenly over its fleshy part.
+    """Find the strain of each line's fibre, which spans the line's fleshy part.
 
     It is measured on chords of two segments, so a line that zigzags gains nothing, and is pulled straight.
     """
@@ -52,21 +58,19 @@ def measure_lines(state: Memory, table: Memory, row: int, line: int, substep: in
         share = get(state, here, at.FLESHY)
         length = get(state, here, at.LENGTH)
         step = _segment(state, here, lines)
-        gained = gained + positive(share) * length * (
-            norm(add(before, step)) / get(state, here, at.CHORD) - 1.0
-        )
+        strain = positive(share) * (norm(add(before, step)) / get(state, here, at.CHORD) - 1.0)
+        gained = gained + length * strain
         fleshy = fleshy + share * length
         before = step
     strain = gained / fleshy
     for segment in range(table[row + at.SEGMENTS]):
         here = beside(start, segment * lines)
-        stretch = 1.0 + strain * get(state, here, at.FLESHY)
-        store_within(state, address(here, at.LINE_STRETCH), stretch, lines - line)
+        store_within(state, address(here, at.FIBRE_STRAIN), strain, lines - line)
 
 
-def matrix_stretch(state: Memory, here: Place) -> Real:
-    """The stretch at which the matrix around a segment is free of stress (see `vertices`)."""
-    return clamp(get(state, here, at.LINE_STRETCH), 0.6, 2.0)
+def firmness(tension: Real) -> Real:
+    """Stiffness of connective tissue over that at peak force. It is soft at first, so slight effort shows."""
+    return TOE + (1.0 - TOE) * tension
 
 
 def passive_force(length: Real, rest_length: Real) -> Real:
@@ -75,32 +79,55 @@ def passive_force(length: Real, rest_length: Real) -> Real:
     return np.minimum(np.maximum(force, 0.0), PASSIVE_LIMIT)
 
 
+def excite_fibres(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+    """Apply the Hill law to the segment's fibre, and find what stretch the segment would settle at."""
+    here = slot(table, row, item)
+    drive = drive_at(table, row, substep)
+    activation = uniform(state, drive + at.ACTIVATION)
+    rest_fibre = uniform(state, drive + at.REST_FIBRE)
+    strain = get(state, here, at.FIBRE_STRAIN)
+    fibre = (1.0 + strain) * rest_fibre
+    active = activation * hill.active_force_length(fibre)
+    passive = passive_force(fibre, rest_fibre)
+    slope = (ACTIVE_SLOPE * activation + hill.passive_stiffness(passive)) * rest_fibre
+
+    fleshy = get(state, here, at.FLESHY)
+    contractile = get(state, here, at.CONTRACTILE)
+    shortened = clamp(1.0 + strain, 0.5, 1.0)
+    softness = 1.0 / firmness(activation + passive)
+    give = fleshy * shortened * shortened * softness * (1.0 / APONEUROSIS)
+    tendon = (1.0 - fleshy) * hill.TENDON_STRAIN * softness
+    easy = 1.0 + strain * fleshy + give * active * (1.0 - contractile) + tendon * (active + passive)
+    series = get(state, here, at.STRENGTH) / (give + tendon)
+    put(state, here, at.EASY_STRETCH, easy)
+    tallness = np.maximum(1.0 / clamp(easy, 0.6, 1.0), np.minimum(easy, 1.3))  # its gain over the width's
+    tallness = tallness * (1.0 + ROUNDING * activation * softness * contractile)
+    tallness = 1.0 + (tallness - 1.0) * get(state, here, at.CONFINED)
+    put(state, here, at.ROUNDING, get(state, here, at.ACROSS_SPRING) * (tallness * tallness - 1.0))
+    put(state, here, at.SWELLING, tallness / _bounded(easy))
+    put(state, here, at.LINE_PULL, get(state, here, at.STRENGTH) * (active + passive))
+    put(state, here, at.SERIES, series)
+    put(state, here, at.STIFFNESS, series * (1.0 + give * slope))
+
+
+def _bounded(stretch: Real) -> Real:
+    return clamp(stretch, 0.45, 2.0)
+
+
 def tense_fibres(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
     """Find each segment's tension and compliance: fibre and tendon in series, the matrix beside them."""
     here = slot(table, row, item)
-    drive = drive_at(table, row, substep)
     segment = _segment(state, here, table[row + at.LINES])
     length = norm(segment)
     per_length = 1.0 / get(state, here, at.LENGTH)
     stretch = length * per_length
-
-    rest_fibre = uniform(state, drive + at.REST_FIBRE)
-    active = uniform(state, drive + at.ACTIVATION) * get(state, here, at.CONTRACTILE)
-    passive = passive_force(stretch * rest_fibre, rest_fibre)
-    force = active * hill.active_force_length(stretch * rest_fibre) + passive
-    slope = (ACTIVE_SLOPE * active + hill.passive_stiffness(passive)) * rest_fibre
-    fleshy = get(state, here, at.FLESHY) * (1.0 / APONEUROSIS)
-    series = get(state, here, at.STRENGTH) / (
-        fleshy + (1.0 - get(state, here, at.FLESHY)) * hill.TENDON_STRAIN
+    easy = get(state, here, at.EASY_STRETCH)
+    matrix = uniform(state, drive_at(table, row, substep) + at.MODULUS) * get(state, here, at.AREA)
+    matrix = matrix * (get(state, here, at.SWELLING) / (_bounded(easy) * _bounded(easy)) - 1.0)
+    tension = (
+        get(state, here, at.LINE_PULL) + get(state, here, at.SERIES) * (stretch - easy) + matrix * stretch
     )
-    tension = series * (stretch - get(state, here, at.LINE_STRETCH) + fleshy * force)
-    stiffness = series * (1.0 + fleshy * slope)
-
-    mean = matrix_stretch(state, here)
-    matrix = (
-        uniform(state, drive + at.MODULUS) * get(state, here, at.AREA) * (1.0 / (mean * mean * mean) - 1.0)
-    )
-    tension = tension + matrix * stretch
+    stiffness = get(state, here, at.STIFFNESS)
 
     out = scratch(table, row, item)
     per_length_now = 1.0 / length

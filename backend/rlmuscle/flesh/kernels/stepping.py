@@ -42,9 +42,9 @@ from rlmuscle.flesh.kernels.layout import (
 
 MOMENTUM = 0.9  # share of a vertex's last drift that the first guess repeats
 DAMPING = 20.0  # 1/s, of motion against the skeleton
-BED_DEPTH = 0.002  # m: the bed under a muscle resists like a layer of its own matrix this thick
+BED_DEPTH = 0.001  # m: the bed under a muscle resists like a layer of its own matrix this thick
 BED_ADHESION = 0.6  # stiffness against lifting off, over that against sinking in
-BED_GRIP = 0.4  # stiffness across the fibres, over the same; along them the muscle slides freely
+BED_GRIP = 0.15  # stiffness across the fibres, over the same; along them the muscle slides freely
 FOLDED = 0.4  # stretch at which a guide has folded into a crease, and its bed lets go
 
 
@@ -95,13 +95,24 @@ def _stride(state: Memory, table: Memory, row: int, here: Place, field: int) -> 
     return sub(get3(state, beside(here, lines), field), get3(state, beside(here, -lines), field))
 
 
+def _bend(state: Memory, table: Memory, row: int, here: Place, field: int) -> Vector:
+    """The force on a vertex of a unit tension along its line."""
+    lines = table[row + at.LINES]
+    point = get3(state, here, field)
+    ahead = unit(sub(get3(state, beside(here, lines), field), point))
+    return add(ahead, unit(sub(get3(state, beside(here, -lines), field), point)))
+
+
 def _hinge(state: Memory, table: Memory, row: int, here: Place) -> Vector:
-    """How an end vertex's attachment shifts as its face tilts with the belly, a third of the way in."""
-    inwards = (table[row + at.SEGMENTS] + 2) // 3 * table[row + at.LINES]
+    """How an end vertex's attachment shifts as its face tilts with the belly, and spreads as that shortens."""
+    inwards = (table[row + at.SEGMENTS] + 2) // 3 * table[row + at.LINES]  # a third of the way
     arm = get3(state, here, at.HINGE)
     along = get(state, here, at.ALONG)
-    at_origin = rotate(get4(state, beside(here, inwards), at.TURN), scale(arm, 1.0 - along))
-    at_insertion = rotate(get4(state, beside(here, -inwards), at.TURN), scale(arm, along))
+    before = get(state, beside(here, -table[row + at.LINES]), at.EASY_STRETCH)
+    stretch = get(state, here, at.EASY_STRETCH) * (1.0 - along) + before * along
+    spread = scale(arm, 1.0 / np.sqrt(clamp(stretch, 0.5, 1.0)))
+    at_origin = rotate(get4(state, beside(here, inwards), at.TURN), scale(spread, 1.0 - along))
+    at_insertion = rotate(get4(state, beside(here, -inwards), at.TURN), scale(spread, along))
     return sub(add(at_origin, at_insertion), rotate(get4(state, here, at.TURN), arm))
 
 
@@ -129,9 +140,8 @@ def support(state: Memory, table: Memory, row: int, item: int, substep: int) -> 
 
     stride = _stride(state, table, row, here, at.GUIDE)
     rest_stride = rotate(rotation, _stride(state, table, row, here, at.REST))
-    unfolded = clamp(
-        (dot(stride, rest_stride) / (dot(rest_stride, rest_stride) + 1e-12) - FOLDED) * 3.0, 0.0, 1.0
-    )
+    guide_stretch = dot(stride, rest_stride) / (dot(rest_stride, rest_stride) + 1e-12)
+    unfolded = clamp((guide_stretch - FOLDED) * 3.0, 0.0, 1.0)
     tangent = unit(stride)
     bed = rotate(rotation, get3(state, here, at.BED))
     across = unit(cross(tangent, bed))
@@ -142,6 +152,13 @@ def support(state: Memory, table: Memory, row: int, item: int, substep: int) -> 
     depth = dot(to_guide, normal)
     force = add_scaled(force, normal, firm * np.maximum(depth, BED_ADHESION * depth))
     force = add_scaled(force, across, firm * BED_GRIP * dot(to_guide, across))
+
+    # Taut fibres would straighten, and flatten the belly. What lies around them takes that load: all of it
+    # where the guide is stretched over a joint, and that of their curve at rest where it folds.
+    wrapped = clamp((guide_stretch - 0.75) * 4.0, 0.0, 1.0)
+    bend = scale(rotate(rotation, _bend(state, table, row, here, at.REST)), 1.0 - wrapped)
+    bend = add_scaled(bend, _bend(state, table, row, here, at.GUIDE), wrapped)
+    force = add_scaled(force, bend, -get(state, here, at.SHEATHED) * get(state, here, at.LINE_PULL))
 
     none = scale(force, 0.0)
     stiffness = add_diagonal((none, none), inertia + damping + pin)

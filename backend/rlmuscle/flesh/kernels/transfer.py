@@ -1,9 +1,9 @@
 """Between a level and its cage, whose vertices are every second one of the level's."""
 
 from rlmuscle.compute.primitives import Memory, gather
-from rlmuscle.compute.vectors import add_diagonal, add_scaled, scale, sub
+from rlmuscle.compute.vectors import add, add_diagonal, add_scaled, positive, scale, sub
 from rlmuscle.flesh.kernels import layout as at
-from rlmuscle.flesh.kernels.layout import address, first_slot, get, get3, pick3, put3, put6, slot
+from rlmuscle.flesh.kernels.layout import address, first_slot, get, get3, pick3, put3, put6, scratch, slot
 
 
 def restrict(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
@@ -33,8 +33,11 @@ def prolong(state: Memory, table: Memory, row: int, item: int, substep: int) -> 
     here = slot(table, row, item)
     cage = first_slot(table, row + at.COLUMNS)
     position = get3(state, here, at.POSITION)
+    correction = scale(position, 0.0)
     for index in range(at.PARENTS):
         parent = get(state, here, at.PARENT + index)
         change = sub(pick3(state, cage, at.POSITION, parent), pick3(state, cage, at.START, parent))
-        position = add_scaled(position, change, 1.0 / at.PARENTS)
-    put3(state, here, at.POSITION, position)
+        correction = add_scaled(correction, change, 1.0 / at.PARENTS)
+    correction = scale(correction, positive(get(state, here, at.MATRIX_BOUND)))  # not the slots that only pad
+    put3(state, scratch(table, row, item), at.CORRECTION, correction)
+    put3(state, here, at.POSITION, add(position, correction))

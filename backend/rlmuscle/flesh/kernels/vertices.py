@@ -1,16 +1,18 @@
 """Sums the forces on each vertex, and finds the inverse mass with which constraints move it.
 
-The matrix is neo-Hookean, and free of stress when the belly has stretched evenly, by m, at constant volume:
+The matrix is neo-Hookean, and free of stress when flesh has stretched along its fibres, by m, at constant volume:
 
     E = μ/2 |F|² + μ/2 (1/m³ - 1) s² - μ J / m
 
-So a belly's pull is the Hill law's alone. The first term is a constant spring along each edge of the tets;
+m is the stretch that the fibres would settle at, so a belly's pull is the Hill law's alone. The first term is a constant spring along each edge of the tets;
 `fibres` has the second and `cells` the third. The matrix is too soft to need a multiplier: it acts as a
 force, and its stiffness joins the vertex's mass.
 """
 
+import numpy as np
+
 from rlmuscle.arrays import Real
-from rlmuscle.compute.primitives import Memory, uniform
+from rlmuscle.compute.primitives import Memory, store_within, uniform
 from rlmuscle.compute.vectors import (
     Symmetric,
     Vector,
@@ -18,13 +20,16 @@ from rlmuscle.compute.vectors import (
     add_diagonal,
     add_scaled,
     apply,
+    clamp,
+    dot,
     invert,
     scale,
     sub,
 )
 from rlmuscle.flesh.kernels import layout as at
-from rlmuscle.flesh.kernels.layout import beside, drive_at, get, get3, get6, put, put3, scratch, slot
+from rlmuscle.flesh.kernels.layout import address, beside, drive_at, get, get3, get6, put, put3, scratch, slot
 
+LONGEST = 1.6  # the most of a cage's correction that is taken
 LEAST_STIFFNESS = 1e-3  # N/m, so that the slots that only pad a lattice divide by something
 
 
@@ -46,6 +51,12 @@ def _inner_force(state: Memory, table: Memory, row: int, item: int, substep: int
         springs = add_scaled(springs, ahead, get(state, here, at.EDGE_AHEAD + corner))
         springs = add_scaled(springs, behind, get(state, here, at.EDGE_BEHIND + corner))
         force = add(force, get3(state, beside(own, -distance), at.CORNER_FORCE + 3 * corner))
+    ahead = sub(get3(state, beside(here, table[row + at.ACROSS]), at.POSITION), position)
+    springs = add_scaled(springs, ahead, get(state, here, at.ROUNDING))
+    last = beside(here, -table[row + at.ACROSS])
+    springs = add_scaled(
+        springs, sub(get3(state, last, at.POSITION), position), get(state, last, at.ROUNDING)
+    )
     earlier = beside(own, -table[row + at.LINES])
     force = add_scaled(force, get3(state, own, at.DIRECTION), get(state, own, at.TENSION))
     force = add_scaled(force, get3(state, earlier, at.DIRECTION), -get(state, earlier, at.TENSION))
@@ -78,7 +89,10 @@ def _inverse_mass(state: Memory, table: Memory, row: int, item: int, substep: in
         diagonal = add(diagonal, get3(state, cell, at.CELL_STIFFNESS))
         others = add(others, get3(state, cell, at.CELL_STIFFNESS + 3))
     taut = get(state, own, at.TAUTNESS) + get(state, beside(own, -table[row + at.LINES]), at.TAUTNESS)
-    matrix = get(state, here, at.MATRIX_BOUND) * uniform(state, drive_at(table, row, substep) + at.MODULUS)
+    rounding = get(state, here, at.ROUNDING) + get(state, beside(here, -table[row + at.ACROSS]), at.ROUNDING)
+    matrix = (get(state, here, at.MATRIX_BOUND) + 2.0 * rounding) * uniform(
+        state, drive_at(table, row, substep) + at.MODULUS
+    )
     return invert(
         add_diagonal((diagonal, others), matrix + taut + _distress(state, table, row, item) + LEAST_STIFFNESS)
     )
@@ -101,11 +115,55 @@ def match_residual(state: Memory, table: Memory, row: int, item: int, substep: i
     put(state, here, at.DISTRESS, _distress(state, table, row, item))
 
 
-def find_steps(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
-    """How the vertex would move under its net force, and under a pull of either fibre segment."""
+def _put_steps(state: Memory, table: Memory, row: int, item: int, substep: int, residual: Vector) -> None:
     own = scratch(table, row, item)
     inverse = _inverse_mass(state, table, row, item, substep)
-    put3(state, own, at.STEP, apply(inverse, _residual(state, table, row, item, substep)))
+    put3(state, own, at.STEP, apply(inverse, residual))
     put3(state, own, at.GIVE_AHEAD, apply(inverse, get3(state, own, at.DIRECTION)))
     earlier = get3(state, beside(own, -table[row + at.LINES]), at.DIRECTION)
     put3(state, own, at.GIVE_BEHIND, apply(inverse, earlier))
+
+
+def find_steps(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+    """How the vertex would move under its net force, and under a pull of either fibre segment."""
+    _put_steps(state, table, row, item, substep, _residual(state, table, row, item, substep))
+
+
+def weigh_correction(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+    """The energy's slope along the cage's correction, at both its ends."""
+    own = scratch(table, row, item)
+    correction = get3(state, own, at.CORRECTION)
+    residual = _residual(state, table, row, item, substep)
+    put3(state, own, at.NEW_RESIDUAL, residual)
+    put(state, own, at.WORK, dot(correction, get3(state, slot(table, row, item), at.RESIDUAL)))
+    put(state, own, at.WORK + 1, dot(correction, residual))
+
+
+def sum_work(state: Memory, table: Memory, row: int, line: int, substep: int) -> None:
+    lines = table[row + at.LINES]
+    start = scratch(table, row, line)
+    for end in range(2):
+        work = get(state, start, at.WORK + end)
+        for segment in range(table[row + at.SEGMENTS]):
+            work = work + get(state, beside(start, (segment + 1) * lines), at.WORK + end)
+        store_within(state, address(start, at.WORK + end), work, lines - line)
+
+
+def trim_correction(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+    """Keep the share of the correction at which the patch's energy is least, and find the steps from there.
+
+    A cage cannot be as stiff as its lattice in every mode; this line search keeps it from ever overshooting.
+    """
+    here = slot(table, row, item)
+    own = scratch(table, row, item)
+    before = get(state, own, at.WORK) * 0.0
+    after = before
+    for line in range(table[row + at.LINES]):
+        before = before + uniform(state, address(scratch(table, row, line), at.WORK))
+        after = after + uniform(state, address(scratch(table, row, line), at.WORK + 1))
+    excess = 1.0 - clamp(before / np.maximum(before - after, 1e-30), 0.0, LONGEST)
+    position = add_scaled(get3(state, here, at.POSITION), get3(state, own, at.CORRECTION), -excess)
+    put3(state, here, at.POSITION, position)
+    residual = get3(state, own, at.NEW_RESIDUAL)
+    residual = add_scaled(residual, sub(get3(state, here, at.RESIDUAL), residual), excess)
+    _put_steps(state, table, row, item, substep, residual)
