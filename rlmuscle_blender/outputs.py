@@ -26,8 +26,8 @@ def staged(outputs: list[Path]) -> Iterator[dict[Path, Path]]:
     with ExitStack() as stack:
         drafts = {}
         for output in outputs:
-            if output.is_dir():
-                raise InputError(f"{output} is a folder. Give the name of a file.")
+            if output.exists() and not output.is_file():
+                raise InputError(f"{output} is a folder or a device. Give the name of a file.")
             folder = output.resolve().parent
             try:
                 # The draft shares the output's folder, so that a .blend's relative paths hold for both.

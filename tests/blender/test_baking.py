@@ -88,6 +88,30 @@ def test_outside_the_range_the_skin_is_the_users(athlete):
     np.testing.assert_allclose([shown_vertices(body, frame) for frame in outside], before, atol=1e-6)
 
 
+@pytest.mark.parametrize("first", [-5, 9000])
+def test_the_bake_plays_at_any_frame_numbers(athlete, first):
+    body, frames = bpy.data.objects["Body"], range(first, first + 8)
+    athlete.data.pose_position = "REST"
+    rest = shown_vertices(body, first)
+    athlete.data.pose_position = "POSE"
+    *_, windows = bake_made_up(athlete, frames)
+    athlete.data.pose_position = "REST"
+    shown = [shown_vertices(body, frame) - rest for frame in frames]
+    np.testing.assert_allclose(shown, corrections(window.skins[0] for window in windows), atol=1e-5)
+
+
+def test_clearing_one_character_spares_another(athlete, athlete_file):
+    bake_made_up(athlete)
+    bpy.ops.import_scene.gltf(filepath=str(athlete_file))
+    bpy.context.scene.frame_set(FRAMES[0])
+    before = snapshot()
+    other = bpy.data.objects["Armature.001"]
+    bake_made_up(other)
+    activate(other)
+    bpy.ops.rlmuscle.clear_bake()
+    assert snapshot() == before
+
+
 def test_the_users_key_animation_goes_on_beside_the_bake(athlete):
     body = bpy.data.objects["Body"]
     add_animated_key(body)

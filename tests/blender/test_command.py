@@ -107,6 +107,7 @@ def inputs(athlete_file, tmp_path_factory):
         ("athlete.glb --report athlete.glb --overwrite-input", "is an input"),
         ("athlete.glb --report a.txt --activations a.txt", "two outputs"),
         ("athlete.glb -o absent/out.blend", "Cannot write in"),
+        ("athlete.glb --report .", "is a folder"),
         ("athlete.glb -o out.glb", "End its name with .blend"),
         ("athlete.glb --action Dance", "Choose from: Kick, OverheadLift, Squat"),
         ("athlete.glb --motion damaged.bvh", "damaged.bvh"),
@@ -122,6 +123,19 @@ def test_refused_input_gets_one_line_and_changes_no_file(inputs, arguments, mess
     assert (run.returncode, run.stdout, run.stderr.count("\n")) == (2, "", 1), run.stderr
     assert message in run.stderr
     assert {path: path.read_bytes() for path in inputs.iterdir()} == before
+
+
+def test_a_blend_is_replaced_only_on_request_and_keeps_its_settings(athlete, data_dir, tmp_path):
+    path, clip = tmp_path / "shot.blend", data_dir / "motions" / "cmu_16_35.bvh"
+    bpy.ops.wm.save_as_mainfile(filepath=str(path))
+    run = rlmuscle("bake", path, "-o", path, "--overwrite-input", "--motion", clip, "--frames", "3:6")
+    assert run.returncode == 0, run.stderr
+    armature = load_character(path)
+    assert armature.rlmuscle.quality == "draft"
+    assert armature.animation_data.action.name == clip.stem
+    assert bpy.data.actions["RLM_Activations"].frame_range[:] == (3, 6)
+    assert "Squat" in bpy.data.actions
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_doctor_tells_a_sound_engine_from_a_missing_one(monkeypatch, tmp_path):

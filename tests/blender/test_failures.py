@@ -12,7 +12,7 @@ import pytest
 
 from rlmuscle.errors import InputError
 from rlmuscle_blender.engine import EngineError
-from rlmuscle_blender.loading import load_character
+from rlmuscle_blender.loading import load_character, new_file
 from rlmuscle_blender.sampling import MAX_FRAMES
 from rlmuscle_blender.simulation import Simulation
 from tests.blender.scenes import activate, bake_made_up, snapshot
@@ -108,6 +108,19 @@ def test_the_button_refuses(athlete, spoil, message):
     with pytest.raises(RuntimeError, match=message):
         bpy.ops.rlmuscle.simulate()
     assert_nothing_is_left(before)
+
+
+def test_a_linked_character_is_refused(athlete, tmp_path):
+    library = str(tmp_path / "library.blend")
+    bpy.ops.wm.save_as_mainfile(filepath=library, copy=True)
+    new_file()
+    with bpy.data.libraries.load(library, link=True) as (_, linked):
+        linked.objects = ["Armature", "Body"]
+    for obj in linked.objects:
+        bpy.context.scene.collection.objects.link(obj)
+    activate(obj)
+    with pytest.raises(RuntimeError, match="linked from another file"):
+        bpy.ops.rlmuscle.simulate()
 
 
 def test_the_engines_refusal_reaches_the_user(data_dir):

@@ -48,6 +48,15 @@ def hidden_armature(armature):
     armature.hide_viewport = True
 
 
+def pose_mode(armature):
+    bpy.ops.object.mode_set(mode="POSE")
+
+
+def weight_paint_mode(armature):
+    bpy.context.view_layer.objects.active = bpy.data.objects["Body"]
+    bpy.ops.object.mode_set(mode="WEIGHT_PAINT")
+
+
 def odd_names(armature):
     armature.name = 'Ärmel "一" ]\\'
     bpy.data.objects["Body"].name = "体['\"%s" + "x" * 50
@@ -62,5 +71,7 @@ VARIANTS = (
     played_by_the_nla,
     posed_by_constraints,
     hidden_armature,
+    pose_mode,
+    weight_paint_mode,
     odd_names,
 )
