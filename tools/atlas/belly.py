@@ -109,7 +109,7 @@ def _strap(entry: Entry, belly: Belly, core: FloatArray) -> tuple[FloatArray, Fl
     points = belly.interior
     axis = _fibre_axis(points, np.array(entry.runs))
     station = points @ axis
-    stations = np.linspace(*np.quantile(station, (0.002, 0.998)), 24)
+    stations = np.linspace(np.quantile(station, 0.002), np.quantile(station, 0.998), 24)
     share = np.exp(-(((station - stations[:, None]) / (1.5 * (stations[1] - stations[0]))) ** 2))
     share /= share.sum(1, keepdims=True)
     centres = share @ points

@@ -2,10 +2,10 @@
 
 import re
 
+import igl
 import numpy as np
 from scipy import ndimage
 from trimesh import Trimesh
-from trimesh.util import concatenate
 
 from rlmuscle.anatomy.atlas import Cage
 from rlmuscle.anatomy.mirror import OPPOSITE
@@ -61,8 +61,8 @@ def fit_bones(meshes: Meshes, skeleton: Skeleton) -> Cage:
             return spine_weights(points, skeleton)
         return np.tile(ONLY[INDEX[sided(segment, "R")]], (len(points), 1))
 
-    paired = [([mesh], *rest) for pattern, *rest in _SINGLE for mesh in matching(f"({pattern})_r")]
-    paired += [(matching(f"({pattern})_r"), *rest) for pattern, *rest in _FUSED]
+    paired = [([mesh], segment, size) for name, segment, size in _SINGLE for mesh in matching(f"({name})_r")]
+    paired += [(matching(f"({name})_r"), segment, size) for name, segment, size in _FUSED]
     pieces: list[tuple[Mesh, FloatArray]] = []
     for group, segment, triangles in paired:
         solid = _solid_surface(group, right_half=False)
@@ -75,10 +75,8 @@ def fit_bones(meshes: Meshes, skeleton: Skeleton) -> Cage:
         cage, image = mirrored(adaptive_cage(half, triangles))
         whole = fit_cage(cage, with_left(half), image)
         pieces.append((whole, carried(whole[0], segment)))
-    joined = concatenate([Trimesh(*mesh, process=False) for mesh, _ in pieces])
-    return Cage(
-        np.array(joined.vertices), np.array(joined.faces), np.vstack([weights for _, weights in pieces])
-    )
+    vertices, faces = igl.combine([mesh[0] for mesh, _ in pieces], [mesh[1] for mesh, _ in pieces])[:2]
+    return Cage(vertices, faces, np.vstack([weights for _, weights in pieces]))
 
 
 def _solid_surface(group: list[Trimesh], *, right_half: bool) -> Mesh:

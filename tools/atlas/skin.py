@@ -92,7 +92,7 @@ def _redraw(
     )
     solid = shape(density[box] > 0.5, _distance_to(flesh[box]))
     fresh = 1 - smoothstep(
-        np.linalg.norm(np.stack(np.mgrid[box], -1) - centre, axis=-1) * _PITCH, 0.7 * radius, radius
+        np.linalg.norm(np.moveaxis(np.mgrid[box], 0, -1) - centre, axis=-1) * _PITCH, 0.7 * radius, radius
     )
     density[box] += fresh * (ndimage.gaussian_filter(solid.astype(np.float32), 4) - density[box])
 

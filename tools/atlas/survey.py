@@ -96,9 +96,8 @@ def main() -> None:
     parser.add_argument("characters", type=Path, nargs="*")
     figures = {"reference figure": reference_figure()}
     figures |= {path.stem: load_figure(path) for path in parser.parse_args().characters}
-    print(
-        "| Body | Height, m | Mass, kg | Muscle, L | Cover, mm | Outside | Squareness | Squat | Overhead | s |"
-    )
+    print("| Body | Height, m | Mass, kg | Muscle, L | Cover, mm | Outside | Squareness", end=" ")
+    print("| Squat | Overhead | Seconds |")
     for name, figure in figures.items():
         start = time.process_time()
         body = fit_anatomy(figure)

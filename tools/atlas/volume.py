@@ -36,7 +36,7 @@ def fit_volume(first: FloatArray, belly: Belly, *, fan: bool) -> FloatArray:
     The ends of a `fan` are held near their first places, or they would slide round the sheet's outline.
     """
     shape = first.shape[:3]
-    identity = np.eye(np.prod(shape)).reshape(*shape, -1)
+    identity = np.eye(first.size // 3).reshape(*shape, -1)
     surface, wall, bending = _Surface(identity, belly), _Wall(shape, fan), _bending(identity)
     ends = sparse.kron(identity[[0, -1], :, 1].reshape(-1, identity.shape[-1]), np.eye(3), "csr") * (
         _END_HOLD if fan else 0

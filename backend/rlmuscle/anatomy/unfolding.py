@@ -14,12 +14,12 @@ from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Muscle
 
 # Coarse lattices cut corners, so each can fold where the volume itself does not.
-_LATTICES = ((2, 1, 1), (3, 1, 1), (5, 1, 1), (4, 2, 1), (6, 2, 1), (10, 2, 1), (7, 3, 2))
+_LATTICES = ((2, 1, 1), (3, 1, 1), (5, 1, 1), (4, 2, 1), (6, 2, 1), (10, 2, 1), (7, 3, 2), (16, 4, 1))
 _STIFFNESS = np.geomspace(3e3, 3e6, 10)  # of each round, against a cost of 1 for each step squared
 _ENOUGH = 0.6  # of the wanted squareness
 
 
-def unfolded(muscle: Muscle, wanted: float = 0.16) -> Muscle:
+def unfolded(muscle: Muscle, wanted: float = 0.19) -> Muscle:
     """The muscle after a small smooth change that brings the scaled Jacobian of every cell near `wanted`."""
     shape = muscle.control.shape
     operator = _operator(shape[:3])
