@@ -12,6 +12,7 @@ PHASE_POINTS = 100
 CONTACT = 0.15  # body weights on a foot that is on the ground
 STRIDE_TIME = (0.45, 1.9)  # s
 STANCE_SHARE = (0.15, 0.8)
+RUNNING_STANCE = (0.5, 0.57)  # share of a stride: below is a run, above is a walk
 STRIDE_REACH = (0.1, 0.25)  # leg lengths that a foot swings forward: below is no gait, above is full gait
 FADE = 0.08  # s
 
@@ -49,7 +50,7 @@ def find_gait(load: FloatArray, other_load: FloatArray, ahead: FloatArray) -> Ga
         regular = _within((end - start) * STEP, STRIDE_TIME) and _within(stance, STANCE_SHARE)
         if regular and other_down[lift:land].any():
             sure = np.interp((ahead[land] - ahead[lift]) / 2, STRIDE_REACH, (0.0, 1.0))
-            run = np.interp(stance, (0.42, 0.52), (1.0, 0.0))
+            run = np.interp(stance, RUNNING_STANCE, (1.0, 0.0))
             span = slice(max(int(events[index]) + 1, 0), int(events[index + 1]) + 1)
             walking[span], running[span] = sure * (1.0 - run), sure * run
     walking, running = gaussian_filter1d([walking, running], FADE / STEP, axis=1, mode="nearest")

@@ -23,7 +23,8 @@ CURVES = Path(__file__).with_name("emg_prior.json")
 SYNERGY_TRUST = 0.12  # against 1 for a gait curve
 ANCHOR = 0.05  # trust in least effort itself, lest unmeasured muscles be left to undo what the prior adds
 LEAST_PEAK = 0.25  # activation at the peak of a gait curve, even where least effort does without the muscle
-EMG_LEAD = 0.1  # s by which EMG comes ahead of the excitation that the model needs
+# Seconds by which EMG precedes the excitation that the model needs. The running trial is already late.
+EMG_LEAD = {"walk": 0.1, "run": 0.0}
 # An estimate for the calf, which on its rigid tendon seems stronger in stance than it is.
 _LEAST_PEAKS = {"soleus": 0.4, "gastrocnemius_medialis": 0.5, "gastrocnemius_lateralis": 0.5}
 PEAK_WINDOW = 1.5  # s
@@ -51,11 +52,10 @@ def emg_prior(names: Sequence[str], least_effort: FloatArray, gaits: Sequence[Ga
     weighted, trust = ANCHOR * least_effort, np.full_like(least_effort, ANCHOR)
     for side, gait in zip(SIDES, gaits, strict=True):
         for task, sure in (("walk", gait.walking), ("run", gait.running)):
+            phase = _delayed(gait.phase, EMG_LEAD[task])
             for channel, curve in measured()["gait"][task].items():
                 muscles = muscles_under(channel, side, names)
-                shape = np.interp(
-                    _delayed(gait.phase), np.arange(PHASE_POINTS) / PHASE_POINTS, curve, period=1.0
-                )
+                shape = np.interp(phase, np.arange(PHASE_POINTS) / PHASE_POINTS, curve, period=1.0)
                 peaks = np.maximum(_peaks(least_effort[:, muscles]), _LEAST_PEAKS.get(channel, LEAST_PEAK))
                 firmness = sure[:, None] * np.sqrt(
                     LEAST_PEAK / peaks
@@ -95,9 +95,9 @@ def muscles_under(channel: str, side: str, names: Sequence[str]) -> list[int]:
     ]
 
 
-def _delayed(phase: FloatArray) -> FloatArray:
+def _delayed(phase: FloatArray, seconds: float) -> FloatArray:
     steps = np.arange(len(phase))
-    return np.interp(steps - EMG_LEAD / STEP, steps, phase)
+    return np.interp(steps - seconds / STEP, steps, phase)
 
 
 def _peaks(activation: FloatArray) -> FloatArray:

@@ -32,6 +32,7 @@ class Config:
     clip: float = 0.2
     learning_rate: float = 5e-4
     max_gradient: float = 1.0
+    least_noise: float = 0.15  # exploration costs reward, so unchecked it dies away before learning ends
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,7 @@ class PPO(nn.Module):
                 for network in (self.actor, self.critic):
                     nn.utils.clip_grad_norm_(network.parameters(), config.max_gradient)
                 self.optimiser.step()
+                self.log_noise.data.clamp_(min=math.log(config.least_noise))
 
     def _value(self, observations: Tensor) -> Tensor:
         """The critic predicts the mean reward to come, which keeps its output near the rewards' scale."""

@@ -31,7 +31,7 @@ class TrainingConfig:
     imitation_episodes: int = 6
     imitation_epochs: int = 12
     critic_iterations: int = 8  # the first of the iterations, in which the policy stays as it is
-    iterations: int = 800
+    iterations: int = 1100
     noise: float = 0.4
     corpus: CorpusConfig = field(default_factory=CorpusConfig)
     costs: Costs = field(default_factory=Costs)
