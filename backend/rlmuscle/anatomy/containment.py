@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 
 from rlmuscle.anatomy.atlas import Atlas
 from rlmuscle.anatomy.envelope import Envelope
-from rlmuscle.anatomy.proportions import pair, size_against_atlas
+from rlmuscle.anatomy.proportions import EXTREMITIES, size_against_atlas
 from rlmuscle.anatomy.quality import face_sampler
 from rlmuscle.arrays import BoolArray, FloatArray
 from rlmuscle.skeleton import INDEX
@@ -21,7 +21,7 @@ def press_inside(atlas: Atlas, envelope: Envelope) -> Atlas:
     size = size_against_atlas(atlas.skeleton)
     points, weights = atlas.points()
     # Muscles are sampled on their surfaces; bones and cords are their own samples, except in the extremities.
-    loose = weights[:, [INDEX["head"], *pair("hand"), *pair("foot"), *pair("toes")]].sum(1) > 0.8
+    loose = weights[:, EXTREMITIES].sum(1) > 0.8
     kinds = atlas.point_kinds()
     identity = sparse.eye_array(len(points), format="csr")
     faces = sparse.block_diag([face_sampler(muscle.control.shape[:3]) for muscle in atlas.muscles])

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from rlmuscle.anatomy.atlas import Atlas, Cage, load_atlas
 from rlmuscle.anatomy.envelope import Envelope
-from rlmuscle.anatomy.proportions import pair, size_against_atlas
+from rlmuscle.anatomy.proportions import EXTREMITIES, pair, size_against_atlas
 from rlmuscle.anatomy.quality import face_sampler
 from rlmuscle.anatomy.skinning import nearest_on_bone, smoothstep, unit
 from rlmuscle.anatomy.warp import spline_warp
@@ -85,7 +85,7 @@ def fit_girth(atlas: Atlas, probe: Probe, fat: FloatArray) -> Atlas:
     flesh = np.vstack([*faces, atlas.bones.subdivided()[0]])
     cover = np.minimum(KDTree(flesh).query(skin.vertices)[0], _DEEPEST_COVER * size)
     cover = _lower_envelope(skin, cover, 0.002 * size)
-    reach = probe.excess - fat + cover * (1 - skin.weights[:, _extremities()].sum(1))
+    reach = probe.excess - fat + cover * (1 - skin.weights[:, EXTREMITIES].sum(1))
 
     patches = _patches()
     landmarks, step = patches @ skin.vertices, patches @ (reach[:, None] * probe.directions) / _STEPS
@@ -94,10 +94,6 @@ def fit_girth(atlas: Atlas, probe: Probe, fat: FloatArray) -> Atlas:
         warp = spline_warp(landmarks, landmarks + step, slack=0.015 * size)
         points, landmarks = warp(points), warp(landmarks)
     return atlas.with_points(points)
-
-
-def _extremities() -> list[int]:
-    return [INDEX["head"], *pair("hand"), *pair("foot"), *pair("toes")]
 
 
 def _ray_origins(atlas: Atlas) -> FloatArray:

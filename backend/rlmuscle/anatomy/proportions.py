@@ -21,6 +21,9 @@ def pair(name: str) -> list[int]:
     return [INDEX[f"{name}.{side}"] for side in SIDES]
 
 
+EXTREMITIES = [INDEX["head"], *pair("hand"), *pair("foot"), *pair("toes")]  # these hold no muscles
+
+
 def size_against_atlas(skeleton: Skeleton) -> float:
     return _stature(skeleton) / _stature(load_atlas().skeleton)
 
