@@ -20,7 +20,7 @@ from rlmuscle.flesh.levels import edge_sections, mean_areas
 from rlmuscle.flesh.meshing import cell_counts, mesh_muscle
 from rlmuscle.flesh.posing import Timeline
 from rlmuscle.flesh.solver import Solver
-from rlmuscle.flesh.tissue import Tissue
+from rlmuscle.flesh.tissue import Drive, Tissue
 from rlmuscle.settings import QUALITY_TETS
 from rlmuscle.skeleton import Motion
 
@@ -49,9 +49,7 @@ def _pull(tissue: Tissue, direction: int) -> list[tuple[float, float]]:
     moves = np.convolve(shares.repeat(HOLD), np.ones(3) / 3)[:-2, None] * chord
     motion = Motion.at_rest(specimens.SKELETON, len(moves), 24)
     motion.position[:, 1] = moves
-    timeline = Timeline(
-        specimens.SKELETON, motion, specimens.contraction(np.ones((1, 1))), 1, 10, gravity=0.0
-    )
+    timeline = Timeline(specimens.SKELETON, motion, Drive(activation=1.0), 1, 10, gravity=0.0)
     solver = Solver([tissue], CpuRunner, substeps=10, cycle=Cycle(cycles=4))
     steps = []
     for first in range(0, motion.frames, HOLD):
@@ -87,7 +85,7 @@ def tissues() -> dict[str, Tissue]:
     meshed = {
         key: mesh_muscle(muscles[index[name]], cells[index[name]], 0.0) for key, name in MUSCLES.items()
     }
-    return {"bar": specimens.specimen(specimens.block((16, 3, 3), (0.2, 0.03, 0.03)), 1e6), **meshed}
+    return {"bar": specimens.bar(specimens.block((16, 3, 3), (0.2, 0.03, 0.03)), 1e6), **meshed}
 
 
 def run(seed: int) -> dict[str, float]:

@@ -7,7 +7,6 @@ import numpy as np
 from rlmuscle import hill
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body
-from rlmuscle.flesh.kernels.fibres import passive_force
 from rlmuscle.flesh.kernels.stepping import transform
 from rlmuscle.flesh.meshing import cord_lengths
 from rlmuscle.flesh.posing import dual_quaternions, quaternions
@@ -15,8 +14,6 @@ from rlmuscle.flesh.tissue import Drive, Tissue
 from rlmuscle.results import Activations
 from rlmuscle.skeleton import Motion
 
-RELAXED_MODULUS = 1.0e4  # Pa, in shear
-TENSE_MODULUS = 0.0  # Pa more at peak force
 SLACK_STRETCH = 0.7  # of a belly, below which its tendons go slack instead
 FARTHEST_SLIDE = 0.3  # of a muscle's end past its guide, over the muscle's length
 CENTRE_POINTS = 7
@@ -31,17 +28,11 @@ def drive_muscles(body: Body, tissues: Sequence[Tissue], motion: Motion, activat
     belly = rest * np.array([tissue.fleshy.mean() for tissue in tissues])
     shortfall = np.maximum(activations.lengthening, (SLACK_STRETCH - 1) * belly) - (carried - rest)
     slide = np.tanh(shortfall / reach.sum(0))
-    stretch = np.clip(1 + (carried - rest + slide * reach.sum(0)) / belly, 0.5, 2.0)
-
-    rest_fibre = activations.rest_fibre_length
-    activation = activations.values * hill.force_velocity(activations.velocity)
-    tension = activation + passive_force(stretch * rest_fibre, rest_fibre)
     return Drive(
-        modulus=RELAXED_MODULUS + TENSE_MODULUS * tension,
-        activation=activation,
+        activation=activations.values * hill.force_velocity(activations.velocity),
         slide_origin=-slide * reach[0],
         slide_insertion=slide * reach[1],
-        rest_fibre=rest_fibre,
+        rest_fibre=activations.rest_fibre_length,
     )
 
 

@@ -13,6 +13,7 @@ from rlmuscle.flesh.tissue import DENSITY, Tissue
 
 SLIVER = 0.25  # share of its cell's mean volume below which a tet is no stiffer for being thin
 SECTION_EXPONENT = 0.3  # of a fibre segment's area in its pull: the rest passes along the aponeurosis
+BED_DEPTH = 0.001  # m: the bed under a muscle resists like a layer of its own matrix this thick
 NARROW_END = 0.03  # m
 
 _EDGES = np.triu_indices(4, 1)
@@ -102,7 +103,7 @@ def _level(tissue: Tissue, points: FloatArray, profiles: FloatArray, field_count
     # A cage cuts the corners off a curved tissue, and makes up for the volume that it lacks.
     fullness = tissue.volumes.sum() / solid.sum() if points is not tissue.points else 1.0
 
-    fields[at.CELL, cells] = fullness
+    fields[at.MODULUS, cells] = tissue.modulus * fullness
     fields[at.TET_VOLUME : at.TET_VOLUME + 6, cells] = volumes.T
     fields[at.VOLUME, cells] = volumes.sum(1)
     fields[at.VOLUME_FLOOR] = 1.0
@@ -111,7 +112,7 @@ def _level(tissue: Tissue, points: FloatArray, profiles: FloatArray, field_count
 
     springs = _edge_springs(corners, solid)
     fields[at.CORNER_MATRIX, cells] = np.maximum(springs, 0).sum((1, 2)) / 2
-    _add_springs(fields, shape, tissue.mirrored, fullness * springs)
+    _add_springs(fields, shape, tissue.mirrored, tissue.modulus * fullness * springs)
 
     length, area = edge_sections(points, tissue.mirrored, fullness * solid)
     fleshy, vigour = profiles
@@ -119,12 +120,16 @@ def _level(tissue: Tissue, points: FloatArray, profiles: FloatArray, field_count
     pull = area**SECTION_EXPONENT * vigour[:, None, None]
     pull /= np.average(pull, axis=0, weights=length * (fleshy[:, None, None] + 1e-6))
     width, section = edge_sections(points, tissue.mirrored, fullness * solid, axis=1)
-    _write(fields, at.ACROSS_SPRING, np.pad((section / width)[:-1], ((0, 0), (0, 1), (0, 0))).ravel())
+    _write(
+        fields,
+        at.ACROSS_SPRING,
+        np.pad(tissue.modulus * (section / width)[:-1], ((0, 0), (0, 1), (0, 0))).ravel(),
+    )
     fields[[at.LENGTH, at.EASY_STRETCH]] = 1.0
     _write(fields, at.LENGTH, length.ravel())
     chords = points[1:] - np.concatenate([points[:1], points[:-2]])
     _write(fields, at.CHORD, np.linalg.norm(chords, axis=-1).ravel())
-    _write(fields, at.AREA, area.ravel())
+    _write(fields, at.MATRIX_PULL, tissue.modulus * area.ravel())
     _write(fields, at.STRENGTH, np.broadcast_to(tissue.peak_stress * mean, area.shape).ravel())
     _write(fields, at.CONTRACTILE, pull.ravel())
     _write(fields, at.FLESHY, fleshy.repeat(mean.size))
@@ -180,4 +185,4 @@ def _add_carriage(fields: FloatArray, tissue: Tissue) -> None:
         deep = lattice.quads(lattice.face(tissue.shape, tissue.mirrored, axis=2, far=False))
         # Tendon runs taut from its attachment: a bed would drag it into the crease of a bent joint.
         flesh = np.minimum(np.append(tissue.fleshy, 0), np.append(0, tissue.fleshy)).repeat(lines)
-        _write(fields, at.BED, -lattice.vertex_areas(vertices, deep).T * flesh)
+        _write(fields, at.BED, -lattice.vertex_areas(vertices, deep).T * flesh * tissue.modulus / BED_DEPTH)

@@ -13,6 +13,7 @@ from rlmuscle.flesh.tissue import Tissue
 from rlmuscle.results import MuscleSurface
 
 PEAK_STRESS = 3.0e5  # Pa
+MODULUS = 1.0e4  # Pa, in shear
 FEWEST_CELLS = (4, 2, 1)
 ELONGATION = 1.3  # of cells along the fibres, where the shape changes least
 TENDON_RAMP = 0.1  # share of a muscle's length over which tendon turns to flesh
@@ -54,6 +55,12 @@ def fleshiness(muscle: Muscle, u: FloatArray) -> FloatArray:
     return np.clip(np.minimum(from_origin, from_insertion), 0, 1) * np.ones_like(u)
 
 
+def vigour(fleshy: FloatArray) -> FloatArray:
+    """The share of each section that contracts: all in mid-belly, less towards the tendons."""
+    within = (np.cumsum(fleshy) - fleshy / 2) / fleshy.sum()
+    return 1 - APONEUROSIS_SHARE * (1 - np.sin(np.pi * within))
+
+
 def mesh_muscle(muscle: Muscle, cells: IntArray, tendon_slack: float) -> Tissue:
     """The muscle as a tissue, attached at both ends by the tendon that its volume leaves out."""
     mirrored = muscle.name.endswith(".R")  # the tets of the two sides then mirror each other
@@ -71,10 +78,17 @@ def mesh_muscle(muscle: Muscle, cells: IntArray, tendon_slack: float) -> Tissue:
     tendons = np.maximum(outside * cords / cords.sum(), SHORTEST_TENDON)
     pins = np.zeros(points.shape[:3])
     pins[[0, -1]] = PEAK_STRESS * mean_areas(area, fleshy) / (hill.TENDON_STRAIN * tendons[:, None, None])
-    within = (np.cumsum(fleshy) - fleshy / 2) / fleshy.sum()
-    vigour = 1 - APONEUROSIS_SHARE * (1 - np.sin(np.pi * within))
     return Tissue(
-        points, weights, pins, fleshy, vigour, PEAK_STRESS, bedded=True, confined=True, mirrored=mirrored
+        points,
+        weights,
+        pins,
+        fleshy,
+        vigour(fleshy),
+        MODULUS,
+        PEAK_STRESS,
+        bedded=True,
+        confined=True,
+        mirrored=mirrored,
     )
 
 

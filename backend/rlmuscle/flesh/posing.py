@@ -79,9 +79,8 @@ class Timeline:
             [np.tile(pelvis, (len(self._joints), 1)), turn.apply(self._joints - self._joints[0])]
         )
         borne = turn.apply(self._rest_gravity)
-        first = Drive(*self._drives[0].T)
         relaxed = np.stack(
-            np.broadcast_arrays(*astuple(Drive(first.modulus, rest_fibre=first.rest_fibre))), -1
+            np.broadcast_arrays(*astuple(Drive(rest_fibre=self._drives[0, :, at.REST_FIBRE]))), -1
         )
         inputs = self._pack(
             rest + share * (self._poses[0] - rest),

@@ -1,7 +1,8 @@
 """Makes the skin follow the muscles under it.
 
-A skin vertex moves with a blend of the nearest, shallowest points of muscle and bone. The blend depends
-on its place and its skin weights alone, so split seams stay shut and clothes follow the body.
+A skin vertex moves with a blend of the nearest, shallowest points of muscle and bone. Where those muscles
+are firm, it also takes on their relief: soft muscle gives way to the skin, and firm muscle shapes it. Both
+depend on the vertex's place and skin weights alone, so split seams stay shut and clothes follow the body.
 """
 
 import igl
@@ -9,11 +10,12 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from rlmuscle.arrays import FloatArray
+from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.body import Body
 from rlmuscle.flesh import lattice
+from rlmuscle.flesh.kernels.fibres import firmness
 from rlmuscle.results import MuscleSurface
-from rlmuscle.skeleton import SEGMENTS
+from rlmuscle.skeleton import SEGMENTS, Figure
 
 NEIGHBOURS = 48
 DRAG = 0.25  # share of a muscle's motion along its own surface that the skin takes on
@@ -23,31 +25,40 @@ LAYER = 0.005  # depth over which deeper tissue loses its say
 REACH = 0.06  # distance at which skin no longer feels a muscle
 FARTHEST = 0.016  # that the skin's own tension lets it move
 SLACK = 0.004  # by which a muscle may stand out of the skin and still count as under it
+RELIEF = 0.004  # the most that a firm muscle's form stands out or sinks in
+RELIEF_SPAN = 0.025  # radius within which a form counts as relief
+RELIEF_FAT = 0.012  # thickness of fat that halves it
 
 _STILL = [index for index, name in enumerate(SEGMENTS) if name.startswith(("head", "hand", "toes"))]
 
 
 class SkinBinding:
     def __init__(self, body: Body, surface: MuscleSurface) -> None:
-        areas = lattice.vertex_areas(surface.vertices, surface.quads)
-        bone_areas = lattice.vertex_areas(body.bones.vertices, body.bones.triangles[:, [0, 1, 2, 2]])
-        blend = _blend(
-            body,
-            np.vstack([surface.vertices, body.bones.vertices]),
-            np.vstack([areas, bone_areas]),
-            np.vstack([surface.weights, body.bones.weights]),
-        )[:, : len(surface.vertices)]
-        self._farthest = np.float32(FARTHEST * body.height)
+        points = np.vstack([surface.vertices, body.bones.vertices])
+        quads = np.vstack([surface.quads, len(surface.vertices) + body.bones.triangles[:, [0, 1, 2, 2]]])
+        areas = lattice.vertex_areas(points, quads)
+        blend = _blend(body, points, areas, np.vstack([surface.weights, body.bones.weights]))
+        outwards = _unit(blend @ _unit(areas))
+        blend = blend[:, : len(surface.vertices)]
+        triangles = np.vstack([surface.quads[:, [0, 1, 2]], surface.quads[:, [0, 2, 3]]])
+        triangles = np.vstack([triangles, len(surface.vertices) + body.bones.triangles])
+
         self._sources = np.unique(blend.indices)
         self._blend = blend[:, self._sources].astype(np.float32)
+        self._muscle = surface.muscle[self._sources]
         self._normals = _unit(areas[self._sources]).astype(np.float32)
+        self._relief = (_relief(body, points, triangles)[:, None] * outwards).astype(np.float32)
+        self._farthest = np.float32(FARTHEST * body.height)
 
-    def follow(self, shift: FloatArray) -> FloatArray:
+    def follow(self, shift: FloatArray, activation: FloatArray) -> FloatArray:
         """The skin's correction (skin vertices, 3) for a shift of the muscles' surface, both at rest."""
         shift = shift.take(self._sources, axis=0)
         rise = np.einsum("vi,vi->v", shift, self._normals)[:, None]
         rise = np.maximum(rise, HOLLOWING * rise) - DRAG * rise
-        moved = self._blend @ (DRAG * shift + rise * self._normals)
+        firm = (activation / firmness(activation)).astype(np.float32).take(self._muscle)
+        moved = (
+            self._blend @ (DRAG * shift + rise * self._normals) + (self._blend @ firm)[:, None] * self._relief
+        )
         return moved / np.sqrt(1 + np.einsum("vi,vi->v", moved, moved)[:, None] / self._farthest**2)
 
 
@@ -55,16 +66,44 @@ def _unit(vectors: FloatArray) -> FloatArray:
     return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-20)
 
 
+def _nearest(points: FloatArray, vertices: FloatArray, triangles: IntArray) -> FloatArray:
+    mesh = (vertices.astype(np.float64), triangles.astype(np.int64))
+    return igl.point_mesh_squared_distance(points.astype(np.float64), *mesh)[2]
+
+
+def _skin_samples(figure: Figure, spacing: float) -> FloatArray:
+    """About one point of the skin to each cube of the given size, however finely it is meshed."""
+    centres = figure.vertices[figure.triangles].mean(1)
+    _, cube, count = np.unique(np.rint(centres / spacing), axis=0, return_inverse=True, return_counts=True)
+    return np.column_stack([np.bincount(cube.ravel(), part) / count for part in centres.T])
+
+
+def _relief(body: Body, points: FloatArray, triangles: IntArray) -> FloatArray:
+    """(skin vertices,), m: how much nearer the tissue comes to the skin here than it does round about."""
+    span = RELIEF_SPAN * body.height
+    samples, skin = _skin_samples(body.figure, span / 4), body.figure.vertices
+    both = np.vstack([skin, samples])
+    depth, sample_depth = np.split(
+        np.linalg.norm(_nearest(both, points, triangles) - both, axis=1), [len(skin)]
+    )
+    distance, nearest = KDTree(samples).query(skin, min(NEIGHBOURS, len(samples)), workers=-1)
+    weight = np.clip(1 - (distance / span) ** 2, 1e-6, 1)
+    usual = np.average(sample_depth[nearest], axis=1, weights=weight)
+    most = RELIEF * body.height
+    return most * np.tanh((usual - depth) / most) / (1 + (usual / (RELIEF_FAT * body.height)) ** 2)
+
+
 def _blend(body: Body, points: FloatArray, areas: FloatArray, weights: FloatArray) -> sparse.csr_array:
     """(skin vertices, points): how much of each point's motion each skin vertex takes."""
     figure, slack = body.figure, SLACK * body.height
-    skin = (figure.vertices.astype(np.float64), figure.triangles.astype(np.int64))
-    depth = np.sqrt(igl.point_mesh_squared_distance(points, *skin)[0])
+    to_skin = _nearest(points, figure.vertices, figure.triangles) - points
+    depth = np.linalg.norm(to_skin, axis=1)
+    exposed = np.flatnonzero((to_skin * _unit(areas)).sum(1) > -slack / 2)
     freedom = np.clip(figure.weights.sum(1) - 2 * figure.weights[:, _STILL].sum(1), 0, 1)
     free = np.flatnonzero(freedom)
-    distance, nearest = KDTree(points).query(figure.vertices[free], NEIGHBOURS + 1, workers=-1)
+    distance, nearest = KDTree(points[exposed]).query(figure.vertices[free], NEIGHBOURS + 1, workers=-1)
     taper = (1 - (distance[:, :-1] / distance[:, -1:]) ** 2) ** 2
-    distance, nearest = distance[:, :-1], nearest[:, :-1]
+    distance, nearest = distance[:, :-1], exposed[nearest[:, :-1]]
 
     above = np.einsum("vki,vki->vk", figure.vertices[free, None] - points[nearest], _unit(areas)[nearest])
     facing = np.clip((above + slack) / (distance + slack), 0, 1) ** 2

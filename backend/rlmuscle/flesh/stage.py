@@ -13,6 +13,7 @@ from rlmuscle.flesh.meshing import cell_counts, mesh_muscle, muscle_surface
 from rlmuscle.flesh.posing import Timeline
 from rlmuscle.flesh.skin import SkinBinding
 from rlmuscle.flesh.solver import Solver
+from rlmuscle.flesh.tendons import Tendons
 from rlmuscle.results import Activations, Chunk
 from rlmuscle.skeleton import Motion
 
@@ -39,10 +40,13 @@ class Deformation:
         cells = cell_counts(body.muscles, tets)
         self.tissues = list(map(mesh_muscle, body.muscles, cells, activations.tendon_slack))
         self.tets = int(6 * cells.prod(1).sum())
-        self.surface = muscle_surface(body.muscles, self.tissues)
+        self._muscles = muscle_surface(body.muscles, self.tissues)
+        self._tendons = Tendons(body, self.tissues, self._muscles)
+        self.surface = self._tendons.surface
         self.substeps = max(1, round(SUBSTEP_RATE / motion.fps))
         drive = drive_muscles(body, self.tissues, motion, activations)
         self.timeline = Timeline(body.figure.skeleton, motion, drive, len(cells), self.substeps, gravity)
+        self._values = activations.values
         self._body, self._motion, self._device, self._cycle = body, motion, device, cycle or Cycle()
 
     def settled_solver(self) -> Solver:
@@ -53,16 +57,19 @@ class Deformation:
         return solver
 
     def chunks(self) -> Iterator[Chunk]:
-        skin, solver = SkinBinding(self._body, self.surface), self.settled_solver()
+        skin, solver = SkinBinding(self._body, self._muscles), self.settled_solver()
         for first in range(0, self._motion.frames, CHUNK_FRAMES):
             origins = self.timeline.origins[first : first + CHUNK_FRAMES]
             started = time.perf_counter()
             frames = [solver.step(inputs) for inputs in self.timeline.inputs(first, len(origins))]
             seconds = time.perf_counter() - started
+            posed = np.stack([frame.positions for frame in frames]) + origins[:, None].astype(np.float32)
             yield Chunk(
                 first=first,
-                skin=np.stack([skin.follow(frame.shifts) for frame in frames]),
-                muscles=np.stack([frame.positions for frame in frames]) + origins[:, None].astype(np.float32),
+                skin=np.stack(
+                    list(map(skin.follow, (frame.shifts for frame in frames), self._values[first:]))
+                ),
+                muscles=self._tendons.attach(posed, self._motion, first),
                 volume_error_max=float(np.max([np.abs(frame.volumes - 1) for frame in frames])),
                 inverted_tets_max=int(max(frame.inverted.sum() for frame in frames)),
                 solve_seconds=seconds,

@@ -20,6 +20,7 @@ class Tissue:
     pins: FloatArray  # (nu, nv, nw), N/m, springs from the vertices to their guides
     fleshy: FloatArray  # (nu - 1,), 1 in the belly and 0 in tendon
     vigour: FloatArray  # (nu - 1,), how much of the section contracts, against the other sections
+    modulus: float  # Pa, of the matrix in shear
     peak_stress: float = 0.0  # Pa, of the fibres
     bedded: bool = False  # whether the face at w = 0 slides on its guide
     confined: bool = False  # whether neighbours press on its sides
@@ -65,7 +66,6 @@ class Contacts:
 class Drive:
     """The state of each tissue over time. Each field is (times, tissues), or broadcasts to that."""
 
-    modulus: FloatArray | float  # Pa, of the matrix in shear
     activation: FloatArray | float = 0.0  # times the force-velocity factor
     slide_origin: FloatArray | float = 0.0  # m, of the guide along the centre line
     slide_insertion: FloatArray | float = 0.0

@@ -29,7 +29,6 @@ from rlmuscle.flesh.kernels import layout as at
 from rlmuscle.flesh.kernels.layout import (
     Place,
     beside,
-    drive_at,
     get,
     get3,
     pose_at,
@@ -81,8 +80,7 @@ def _project(state: Memory, table: Memory, row: int, item: int, substep: int) ->
     """Write the cell's forces on its corners and their stiffness, and return the multiplier's update."""
     here = slot(table, row, item)
     out = scratch(table, row, item)
-    cell = get(state, here, at.CELL)
-    modulus = uniform(state, drive_at(table, row, substep) + at.MODULUS) * cell
+    modulus = get(state, here, at.MODULUS)
     dt = uniform(state, pose_at(table, row, substep) + at.STEP_TIME)
     diagonal = _spoke(state, table, row, here, at.DIAGONAL)
 
@@ -151,18 +149,18 @@ def project_cells_and_keep(state: Memory, table: Memory, row: int, item: int, su
     """The finest level's last projection of a substep, which hands the multiplier on to the next."""
     here = slot(table, row, item)
     update = _project(state, table, row, item, substep)
-    limit = LASTING_PRESSURE * uniform(state, drive_at(table, row, substep) + at.MODULUS)
+    limit = LASTING_PRESSURE * get(state, here, at.MODULUS)
     put(state, here, at.PRESSURE, clamp(get(state, here, at.PRESSURE) + KEPT * update, -limit, limit))
 
 
 def inspect_lines(state: Memory, table: Memory, row: int, line: int, substep: int) -> None:
     """Output the volume of the cells along one line, and how many of their tets are inverted."""
     lines = table[row + at.LINES]
-    volume = get(state, slot(table, row, line), at.CELL) * 0.0
+    volume = get(state, slot(table, row, line), at.MODULUS) * 0.0
     inverted = volume
     for segment in range(table[row + at.SEGMENTS]):
         here = slot(table, row, line + segment * lines)
-        cell = get(state, here, at.CELL)
+        cell = positive(get(state, here, at.MODULUS))
         diagonal = _spoke(state, table, row, here, at.DIAGONAL)
         for tet in range(6):
             spoke = _spoke(state, table, row, here, at.RING + tet)

@@ -122,8 +122,8 @@ def tense_fibres(state: Memory, table: Memory, row: int, item: int, substep: int
     per_length = 1.0 / get(state, here, at.LENGTH)
     stretch = length * per_length
     easy = get(state, here, at.EASY_STRETCH)
-    matrix = uniform(state, drive_at(table, row, substep) + at.MODULUS) * get(state, here, at.AREA)
-    matrix = matrix * (get(state, here, at.SWELLING) / (_bounded(easy) * _bounded(easy)) - 1.0)
+    section = get(state, here, at.MATRIX_PULL)
+    matrix = section * (get(state, here, at.SWELLING) / (_bounded(easy) * _bounded(easy)) - 1.0)
     tension = (
         get(state, here, at.LINE_PULL) + get(state, here, at.SERIES) * (stretch - easy) + matrix * stretch
     )
@@ -131,7 +131,7 @@ def tense_fibres(state: Memory, table: Memory, row: int, item: int, substep: int
 
     out = scratch(table, row, item)
     per_length_now = 1.0 / length
-    put3(state, out, at.DIRECTION, scale(segment, per_length_now * positive(get(state, here, at.AREA))))
+    put3(state, out, at.DIRECTION, scale(segment, per_length_now * positive(section)))
     put(state, out, at.TENSION, tension)
     put(state, out, at.TAUTNESS, 2.0 * np.maximum(tension, 0.0) * per_length_now)
     put(state, out, at.COMPLIANCE, 1.0 / ((stiffness + np.maximum(matrix, 0.0)) * per_length + 1e-9))

@@ -41,12 +41,11 @@ DIAGONAL = RING + 8  # distance to a cell's far corner
 COLUMNS = DIAGONAL + 1
 
 # A patch's drive for one substep: the fields of `tissue.Drive`, in order.
-MODULUS = 0
-ACTIVATION = 1
-SLIDE_ORIGIN = 2
-SLIDE_INSERTION = 3
-REST_FIBRE = 4
-DRIVE_SIZE = 5
+ACTIVATION = 0
+SLIDE_ORIGIN = 1
+SLIDE_INSERTION = 2
+REST_FIBRE = 3
+DRIVE_SIZE = 4
 
 # The pose, for one substep.
 STEP_TIME = 0
@@ -56,18 +55,18 @@ REST_GRAVITY = 5  # (3) the gravity that the rest shape already bears
 TRANSFORMS = 8  # (8 for each segment) dual quaternions
 
 # Fields of every level.
-CELL = 0  # 0 where the slot starts no cell; on a cage, the fine volume over the cage's
+MODULUS = 0  # of the cell's matrix, 0 where the slot starts no cell; a cage makes up for the volume it lacks
 TET_VOLUME = 1  # (6) at rest
 VOLUME_FLOOR = 7  # below which a tet is no stiffer for being a sliver
 CORNER_MATRIX = 8  # a cell's mean stiffness at a corner, per unit of modulus
 CORNER_MASS = 9
-ACROSS_SPRING = 10  # the matrix's along the edge to the next line, per unit of modulus
+ACROSS_SPRING = 10  # the matrix's along the edge to the next line
 ROUNDING = 11  # what an active or shortened belly adds to that
-EDGE_AHEAD = 12  # (7) the matrix's stiffness along the edges to the ring and diagonal, per unit of modulus
+EDGE_AHEAD = 12  # (7) the matrix's stiffness along the edges to the ring and diagonal
 EDGE_BEHIND = 19  # (7) the same for the opposite edges
 MATRIX_BOUND = 26  # on the stiffness of those 14 edges together
 LENGTH = 27  # of the fibre segment at rest
-AREA = 28  # of the fibre segment: the volume of its tets over its length
+MATRIX_PULL = 28  # the modulus times the segment's section, which is the volume of its tets over its length
 STRENGTH = 29  # peak force of the fibre line's mean section
 CONTRACTILE = 30  # the segment's own peak force over STRENGTH
 FLESHY = 31  # 1 in the belly, 0 in tendon
@@ -104,7 +103,7 @@ ALONG = AXIS + 3  # 0 at the origin, 1 at the insertion
 MASS = ALONG + 1
 PIN = MASS + 1  # stiffness of the attachment
 HINGE = PIN + 1  # (3) the part of an end vertex's place on its face that turns with the belly, not the bone
-BED = HINGE + 3  # (3) area vector of the deep face at rest, pointing into the muscle
+BED = HINGE + 3  # (3) normal of the deep face at rest, into the muscle, times the bed's stiffness
 SHEATHED = BED + 3  # 1 where the surroundings hold a fibre on its curved course
 GUIDE = SHEATHED + 1  # (3) where the skeleton and the tendons carry the vertex
 TURN = GUIDE + 3  # (4) and how they turn it

@@ -42,7 +42,6 @@ from rlmuscle.flesh.kernels.layout import (
 
 MOMENTUM = 0.9  # share of a vertex's last drift that the first guess repeats
 DAMPING = 20.0  # 1/s, of motion against the skeleton
-BED_DEPTH = 0.001  # m: the bed under a muscle resists like a layer of its own matrix this thick
 BED_ADHESION = 0.6  # stiffness against lifting off, over that against sinking in
 BED_GRIP = 0.15  # stiffness across the fibres, over the same; along them the muscle slides freely
 FOLDED = 0.4  # stretch at which a guide has folded into a crease, and its bed lets go
@@ -146,9 +145,7 @@ def support(state: Memory, table: Memory, row: int, item: int, substep: int) -> 
     bed = rotate(rotation, get3(state, here, at.BED))
     across = unit(cross(tangent, bed))
     normal = cross(across, tangent)
-    firm = (
-        unfolded * norm(bed) * uniform(state, drive_at(table, row, substep) + at.MODULUS) * (1.0 / BED_DEPTH)
-    )
+    firm = unfolded * norm(bed)
     depth = dot(to_guide, normal)
     force = add_scaled(force, normal, firm * np.maximum(depth, BED_ADHESION * depth))
     force = add_scaled(force, across, firm * BED_GRIP * dot(to_guide, across))

@@ -27,7 +27,7 @@ from rlmuscle.compute.vectors import (
     sub,
 )
 from rlmuscle.flesh.kernels import layout as at
-from rlmuscle.flesh.kernels.layout import address, beside, drive_at, get, get3, get6, put, put3, scratch, slot
+from rlmuscle.flesh.kernels.layout import address, beside, get, get3, get6, put, put3, scratch, slot
 
 LONGEST = 1.6  # the most of a cage's correction that is taken
 LEAST_STIFFNESS = 1e-3  # N/m, so that the slots that only pad a lattice divide by something
@@ -37,7 +37,7 @@ def _distance(table: Memory, row: int, corner: int) -> int:
     return table[row + at.RING + corner] if corner < 6 else table[row + at.DIAGONAL]
 
 
-def _inner_force(state: Memory, table: Memory, row: int, item: int, substep: int) -> Vector:
+def _inner_force(state: Memory, table: Memory, row: int, item: int) -> Vector:
     """Of the matrix, the cells and the fibres."""
     here = slot(table, row, item)
     own = scratch(table, row, item)
@@ -60,14 +60,14 @@ def _inner_force(state: Memory, table: Memory, row: int, item: int, substep: int
     earlier = beside(own, -table[row + at.LINES])
     force = add_scaled(force, get3(state, own, at.DIRECTION), get(state, own, at.TENSION))
     force = add_scaled(force, get3(state, earlier, at.DIRECTION), -get(state, earlier, at.TENSION))
-    return add_scaled(force, springs, uniform(state, drive_at(table, row, substep) + at.MODULUS))
+    return add(force, springs)
 
 
-def _residual(state: Memory, table: Memory, row: int, item: int, substep: int) -> Vector:
+def _residual(state: Memory, table: Memory, row: int, item: int) -> Vector:
     here = slot(table, row, item)
     moved = sub(get3(state, here, at.POSITION), get3(state, here, at.START))
     outer = sub(get3(state, here, at.LOAD), apply(get6(state, here, at.SUPPORT), moved))
-    return add(outer, _inner_force(state, table, row, item, substep))
+    return add(outer, _inner_force(state, table, row, item))
 
 
 def _distress(state: Memory, table: Memory, row: int, item: int) -> Real:
@@ -78,7 +78,7 @@ def _distress(state: Memory, table: Memory, row: int, item: int) -> Real:
     return stiffness
 
 
-def _inverse_mass(state: Memory, table: Memory, row: int, item: int, substep: int) -> Symmetric:
+def _inverse_mass(state: Memory, table: Memory, row: int, item: int) -> Symmetric:
     """Of the supports and a bound on all other stiffness but the fibres', so no step overshoots."""
     here = slot(table, row, item)
     own = scratch(table, row, item)
@@ -90,9 +90,7 @@ def _inverse_mass(state: Memory, table: Memory, row: int, item: int, substep: in
         others = add(others, get3(state, cell, at.CELL_STIFFNESS + 3))
     taut = get(state, own, at.TAUTNESS) + get(state, beside(own, -table[row + at.LINES]), at.TAUTNESS)
     rounding = get(state, here, at.ROUNDING) + get(state, beside(here, -table[row + at.ACROSS]), at.ROUNDING)
-    matrix = (get(state, here, at.MATRIX_BOUND) + 2.0 * rounding) * uniform(
-        state, drive_at(table, row, substep) + at.MODULUS
-    )
+    matrix = get(state, here, at.MATRIX_BOUND) + 2.0 * rounding
     return invert(
         add_diagonal((diagonal, others), matrix + taut + _distress(state, table, row, item) + LEAST_STIFFNESS)
     )
@@ -100,7 +98,7 @@ def _inverse_mass(state: Memory, table: Memory, row: int, item: int, substep: in
 
 def find_residual(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
     here = slot(table, row, item)
-    put3(state, here, at.RESIDUAL, _residual(state, table, row, item, substep))
+    put3(state, here, at.RESIDUAL, _residual(state, table, row, item))
     put(state, here, at.DISTRESS, _distress(state, table, row, item))
 
 
@@ -110,14 +108,14 @@ def match_residual(state: Memory, table: Memory, row: int, item: int, substep: i
     So the cage does not move when the finer level is in equilibrium, whatever the cage's own would be.
     """
     here = slot(table, row, item)
-    inner = _inner_force(state, table, row, item, substep)
+    inner = _inner_force(state, table, row, item)
     put3(state, here, at.LOAD, sub(get3(state, here, at.RESIDUAL), inner))
     put(state, here, at.DISTRESS, _distress(state, table, row, item))
 
 
-def _put_steps(state: Memory, table: Memory, row: int, item: int, substep: int, residual: Vector) -> None:
+def _put_steps(state: Memory, table: Memory, row: int, item: int, residual: Vector) -> None:
     own = scratch(table, row, item)
-    inverse = _inverse_mass(state, table, row, item, substep)
+    inverse = _inverse_mass(state, table, row, item)
     put3(state, own, at.STEP, apply(inverse, residual))
     put3(state, own, at.GIVE_AHEAD, apply(inverse, get3(state, own, at.DIRECTION)))
     earlier = get3(state, beside(own, -table[row + at.LINES]), at.DIRECTION)
@@ -126,14 +124,14 @@ def _put_steps(state: Memory, table: Memory, row: int, item: int, substep: int, 
 
 def find_steps(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
     """How the vertex would move under its net force, and under a pull of either fibre segment."""
-    _put_steps(state, table, row, item, substep, _residual(state, table, row, item, substep))
+    _put_steps(state, table, row, item, _residual(state, table, row, item))
 
 
 def weigh_correction(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
     """The energy's slope along the cage's correction, at both its ends."""
     own = scratch(table, row, item)
     correction = get3(state, own, at.CORRECTION)
-    residual = _residual(state, table, row, item, substep)
+    residual = _residual(state, table, row, item)
     put3(state, own, at.NEW_RESIDUAL, residual)
     put(state, own, at.WORK, dot(correction, get3(state, slot(table, row, item), at.RESIDUAL)))
     put(state, own, at.WORK + 1, dot(correction, residual))
@@ -166,4 +164,4 @@ def trim_correction(state: Memory, table: Memory, row: int, item: int, substep: 
     put3(state, here, at.POSITION, position)
     residual = get3(state, own, at.NEW_RESIDUAL)
     residual = add_scaled(residual, sub(get3(state, here, at.RESIDUAL), residual), excess)
-    _put_steps(state, table, row, item, substep, residual)
+    _put_steps(state, table, row, item, residual)

@@ -1,0 +1,108 @@
+"""The long tendons, as tubes from each muscle's end to its bone. They are for the eye: pins carry the load."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.interpolate import make_interp_spline
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+
+from rlmuscle.arrays import FloatArray, IntArray
+from rlmuscle.body import Attachment, Body
+from rlmuscle.flesh import lattice
+from rlmuscle.flesh.tissue import Tissue
+from rlmuscle.results import MuscleSurface
+from rlmuscle.skeleton import Motion
+
+SHORTEST = 0.012  # m: a shorter tendon is not drawn
+RING_SPACING = 0.025  # m
+TAPER_LENGTH = 0.06  # m, over which a tube narrows from the muscle's end face
+NARROWEST = 0.45  # over the end face
+
+
+class Tendons:
+    """The skeleton carries a tendon as it does the skin above, and its muscle drags it along."""
+
+    def __init__(self, body: Body, tissues: Sequence[Tissue], muscles: MuscleSurface) -> None:
+        skin = KDTree(body.figure.vertices)
+        count = len(muscles.vertices)
+        vertices, weights, quads, roots, shares = (
+            [muscles.vertices],
+            [muscles.weights],
+            [muscles.quads],
+            [],
+            [],
+        )
+        for rim, attachment in _ends(body, tissues):
+            share, course, rings = _tube(muscles.vertices[rim], attachment.cord)
+            carried = body.figure.weights[skin.query(course, 12)[1]].mean(1) + 1e-6
+            ends = np.clip(1 - 4 * np.stack([share, 1 - share]), 0, 1)[..., None]
+            on_bone = np.eye(carried.shape[1])[attachment.segment]
+            carried = carried / carried.sum(1, keepdims=True) * (1 - ends.sum(0))
+            carried += ends[0] * muscles.weights[rim].mean(0) + ends[1] * on_bone
+            grid = count + np.arange(rings[..., 0].size).reshape(rings.shape[:2])
+            quads.append(lattice.quads(np.vstack([rim, grid]).T[np.r_[: len(rim), 0]]))
+            vertices.append(rings.reshape(-1, 3))
+            weights.append(carried.repeat(len(rim), 0))
+            roots.append(np.tile(rim, len(share)))
+            shares.append(share.repeat(len(rim)))
+            count += grid.size
+
+        self._roots, self._drag = np.concatenate(roots), 1 - np.concatenate(shares)[:, None]
+        self._joints = body.figure.skeleton.joints
+        self.surface = MuscleSurface(  # the muscles' vertices, then the tendons'
+            names=muscles.names,
+            vertices=np.vstack(vertices),
+            quads=np.vstack(quads),
+            muscle=np.concatenate([muscles.muscle, muscles.muscle[self._roots]]),
+            tendon=np.concatenate([muscles.tendon, np.ones(len(self._roots))]),
+            weights=np.vstack(weights),
+        )
+        # Skinning is linear, so a tendon's own less its root's share is one set of coefficients.
+        self._carriage = self._skinning(np.arange(len(muscles.vertices), count))
+        self._carriage -= self._drag * self._skinning(self._roots)
+
+    def _skinning(self, vertices: IntArray) -> FloatArray:
+        """(vertices, 4 * segments): coefficients of the segments' rotation columns and positions."""
+        arms = self.surface.vertices[vertices, None] - self._joints
+        homogeneous = np.concatenate([arms, np.ones_like(arms[..., :1])], -1)
+        return (self.surface.weights[vertices, :, None] * homogeneous).reshape(len(vertices), -1)
+
+    def attach(self, muscles: FloatArray, motion: Motion, first: int) -> FloatArray:
+        """(frames, vertices of `surface`, 3), for posed muscles (frames, their vertices, 3) from `first` on."""
+        frames = slice(first, first + len(muscles))
+        poses = np.concatenate([motion.rotation[frames].swapaxes(2, 3), motion.position[frames, :, None]], 2)
+        tendons = self._carriage @ poses.reshape(len(muscles), -1, 3) + self._drag * muscles[:, self._roots]
+        return np.concatenate([muscles, tendons], 1, dtype=np.float32)
+
+
+def _ends(body: Body, tissues: Sequence[Tissue]) -> Iterator[tuple[IntArray, Attachment]]:
+    """For each long tendon, surface vertices around its muscle's end face, anticlockwise from outside."""
+    first = 0
+    for muscle, tissue in zip(body.muscles, tissues, strict=True):
+        outer = lattice.surface(tissue.shape)
+        for far, attachment in ((False, muscle.origin), (True, muscle.insertion)):
+            if np.linalg.norm(attachment.cord[-1] - attachment.cord[0]) > SHORTEST:
+                face = lattice.face(tissue.shape, tissue.mirrored, axis=0, far=far)
+                rim = np.concatenate([side[:-1][:: -(-len(side) // 2)] for side in _sides(face)])
+                yield first + np.searchsorted(outer, rim), attachment
+        first += len(outer)
+
+
+def _sides(face: IntArray) -> list[IntArray]:
+    return [face[:, 0], face[-1], face[::-1, -1], face[0, ::-1]]
+
+
+def _tube(rim: FloatArray, cord: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """For each ring after the rim: its share of the way, its centre, and its points (rings, len(rim), 3)."""
+    way = np.append(0, np.cumsum(np.linalg.norm(np.diff(cord, axis=0), axis=1) + 1e-9))
+    at = np.linspace(0, way[-1], 2 + round(way[-1] / RING_SPACING))
+    course = make_interp_spline(way, cord, k=1)(at)
+    tangents = np.gradient(course, axis=0)
+    tangents /= np.linalg.norm(tangents, axis=1, keepdims=True)
+    halfway = np.column_stack([np.cross(tangents[0], tangents), 1 + 1e-9 + tangents @ tangents[0]])
+    width = NARROWEST + (1 - NARROWEST) * np.exp(-at / TAPER_LENGTH)
+    sections = (
+        (rim - rim.mean(0)) @ Rotation.from_quat(halfway).as_matrix().swapaxes(1, 2) * width[:, None, None]
+    )
+    return at[1:] / way[-1], course[1:], (course[:, None] + sections)[1:]
