@@ -7,9 +7,9 @@ import numpy as np
 from rlmuscle import hill
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body
-from rlmuscle.flesh.kernels.stepping import transform
+from rlmuscle.flesh.kernels.stepping import LINEAR_SHARE, transform
 from rlmuscle.flesh.meshing import cord_lengths
-from rlmuscle.flesh.posing import dual_quaternions, quaternions
+from rlmuscle.flesh.posing import dual_quaternions, linear_skinning, quaternions, stacked_poses
 from rlmuscle.flesh.tissue import Drive, Tissue
 from rlmuscle.results import Activations
 from rlmuscle.skeleton import Motion
@@ -41,12 +41,16 @@ def _centre_lengths(body: Body, tissues: Sequence[Tissue], motion: Motion) -> tu
     slabs = [np.linspace(0, tissue.shape[0] - 1, CENTRE_POINTS).round().astype(int) for tissue in tissues]
     points = np.array([tissue.points[at].mean((1, 2)) for tissue, at in zip(tissues, slabs, strict=True)])
     weights = np.array([tissue.weights[at].mean((1, 2)) for tissue, at in zip(tissues, slabs, strict=True)])
-    poses = dual_quaternions(quaternions(motion), motion.position, body.figure.skeleton.joints)
+    joints = body.figure.skeleton.joints
+    poses = dual_quaternions(quaternions(motion), motion.position, joints)
+    skinning = linear_skinning(points.reshape(-1, 3), weights.reshape(-1, len(joints)), joints)
     carried = []
     for first in range(0, motion.frames, _FRAMES_AT_ONCE):
-        q = np.tensordot(poses[first : first + _FRAMES_AT_ONCE].transpose(2, 0, 1), weights, (2, 2))
+        frames = slice(first, first + _FRAMES_AT_ONCE)
+        q = np.tensordot(poses[frames].transpose(2, 0, 1), weights, (2, 2))
         _, posed = transform((q[0], tuple(q[1:4])), (q[4], tuple(q[5:])), tuple(np.moveaxis(points, -1, 0)))
-        carried.append(_length(np.stack(posed, -1)))
+        linear = (skinning @ stacked_poses(motion, frames)).reshape(-1, *points.shape)
+        carried.append(_length(LINEAR_SHARE * linear + (1 - LINEAR_SHARE) * np.stack(posed, -1)))
     return _length(points), np.vstack(carried)
 
 

@@ -38,6 +38,20 @@ def dual_quaternions(turns: FloatArray, places: FloatArray, joints: FloatArray) 
     return np.concatenate([turns, dual], -1)
 
 
+def linear_skinning(points: FloatArray, weights: FloatArray, joints: FloatArray) -> FloatArray:
+    """(points, 4 * segments): the matrix that poses points when multiplied with `stacked_poses`."""
+    arms = points[:, None] - joints
+    return (weights[..., None] * np.concatenate([arms, np.ones_like(arms[..., :1])], -1)).reshape(
+        len(points), -1
+    )
+
+
+def stacked_poses(motion: Motion, frames: slice) -> FloatArray:
+    """(frames, 4 * segments, 3)"""
+    poses = np.concatenate([motion.rotation[frames].swapaxes(2, 3), motion.position[frames, :, None]], 2)
+    return poses.reshape(len(poses), -1, 3)
+
+
 class Timeline:
     """The solver works in a frame that moves with the pelvis, so float32 stays exact far from the origin.
 

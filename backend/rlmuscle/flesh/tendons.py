@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.body import Attachment, Body
 from rlmuscle.flesh import lattice
+from rlmuscle.flesh.posing import linear_skinning, stacked_poses
 from rlmuscle.flesh.tissue import Tissue
 from rlmuscle.results import MuscleSurface
 from rlmuscle.skeleton import Motion
@@ -49,7 +50,6 @@ class Tendons:
             count += grid.size
 
         self._roots, self._drag = np.concatenate(roots), 1 - np.concatenate(shares)[:, None]
-        self._joints = body.figure.skeleton.joints
         self.surface = MuscleSurface(  # the muscles' vertices, then the tendons'
             names=muscles.names,
             vertices=np.vstack(vertices),
@@ -59,20 +59,18 @@ class Tendons:
             weights=np.vstack(weights),
         )
         # Skinning is linear, so a tendon's own less its root's share is one set of coefficients.
-        self._carriage = self._skinning(np.arange(len(muscles.vertices), count))
-        self._carriage -= self._drag * self._skinning(self._roots)
-
-    def _skinning(self, vertices: IntArray) -> FloatArray:
-        """(vertices, 4 * segments): coefficients of the segments' rotation columns and positions."""
-        arms = self.surface.vertices[vertices, None] - self._joints
-        homogeneous = np.concatenate([arms, np.ones_like(arms[..., :1])], -1)
-        return (self.surface.weights[vertices, :, None] * homogeneous).reshape(len(vertices), -1)
+        own, root = (
+            linear_skinning(
+                self.surface.vertices[part], self.surface.weights[part], body.figure.skeleton.joints
+            )
+            for part in (slice(len(muscles.vertices), None), self._roots)
+        )
+        self._carriage = own - self._drag * root
 
     def attach(self, muscles: FloatArray, motion: Motion, first: int) -> FloatArray:
         """(frames, vertices of `surface`, 3), for posed muscles (frames, their vertices, 3) from `first` on."""
-        frames = slice(first, first + len(muscles))
-        poses = np.concatenate([motion.rotation[frames].swapaxes(2, 3), motion.position[frames, :, None]], 2)
-        tendons = self._carriage @ poses.reshape(len(muscles), -1, 3) + self._drag * muscles[:, self._roots]
+        poses = stacked_poses(motion, slice(first, first + len(muscles)))
+        tendons = self._carriage @ poses + self._drag * muscles[:, self._roots]
         return np.concatenate([muscles, tendons], 1, dtype=np.float32)
 
 

@@ -40,6 +40,8 @@ from rlmuscle.flesh.kernels.layout import (
     uniform3,
 )
 
+# Of linear skinning in a guide. Alone it cuts through a bent joint, and dual quaternions loop out of the skin.
+LINEAR_SHARE = 0.7
 MOMENTUM = 0.9  # share of a vertex's last drift that the first guess repeats
 DAMPING = 20.0  # 1/s, of motion against the skeleton
 BED_ADHESION = 0.6  # stiffness against lifting off, over that against sinking in
@@ -48,16 +50,15 @@ FOLDED = 0.4  # stretch at which a guide has folded into a crease, and its bed l
 
 
 def transform(turn: Quaternion, dual: Quaternion, point: Vector) -> tuple[Quaternion, Vector]:
-    """The rotation of a blend of dual quaternions, and where the blend takes a point."""
+    """The rotation of a dual quaternion of any size, and where it takes a point."""
     shrink = 1.0 / np.sqrt(turn[0] * turn[0] + dot(turn[1], turn[1]) + 1e-12)
     rotation = (turn[0] * shrink, scale(turn[1], shrink))
     half = add_scaled(add_scaled(cross(turn[1], dual[1]), dual[1], turn[0]), turn[1], -dual[0])
     return (rotation, add_scaled(rotate(rotation, point), half, 2.0 * shrink * shrink))
 
 
-def _accumulate(total: Quaternion, state: Memory, source: int, weight: Real) -> Quaternion:
-    vector = add_scaled(total[1], uniform3(state, source + 1), weight)
-    return (total[0] + uniform(state, source) * weight, vector)
+def _accumulate(total: Quaternion, part: Quaternion, weight: Real) -> Quaternion:
+    return (total[0] + part[0] * weight, add_scaled(total[1], part[1], weight))
 
 
 def _slide(state: Memory, drive: int, along: Real) -> Real:
@@ -69,16 +70,20 @@ def carry(state: Memory, table: Memory, row: int, item: int, substep: int) -> No
     """Move the guide with the skeleton, and guess that the vertex keeps its place and drift beside it."""
     here = slot(table, row, item)
     slide = _slide(state, drive_at(table, row, substep), get(state, here, at.ALONG))
-    zero = slide * 0.0
-    turn = (zero, (zero, zero, zero))
+    rest = add_scaled(get3(state, here, at.REST), get3(state, here, at.AXIS), slide)
+    linear = scale(rest, 0.0)
+    turn = (linear[0], linear)
     dual = turn
     for carrier in range(at.CARRIERS):
         source = pose_at(table, row, substep) + at.TRANSFORMS + 8 * table[row + at.CARRIER + carrier]
+        own_turn = (uniform(state, source), uniform3(state, source + 1))
+        own_dual = (uniform(state, source + 4), uniform3(state, source + 5))
         weight = get(state, here, at.WEIGHT + carrier)
-        turn = _accumulate(turn, state, source, weight)
-        dual = _accumulate(dual, state, source + 4, weight)
-    rest = add_scaled(get3(state, here, at.REST), get3(state, here, at.AXIS), slide)
-    rotation, guide = transform(turn, dual, rest)
+        turn = _accumulate(turn, own_turn, weight)
+        dual = _accumulate(dual, own_dual, weight)
+        linear = add_scaled(linear, transform(own_turn, own_dual, rest)[1], weight)
+    rotation, arc = transform(turn, dual, rest)
+    guide = add_scaled(arc, sub(linear, arc), LINEAR_SHARE)
     offset = add_scaled(get3(state, here, at.OFFSET), get3(state, here, at.DRIFT), MOMENTUM)
     guess = add(guide, rotate(rotation, offset))
     put(state, here, at.TURN, rotation[0])
