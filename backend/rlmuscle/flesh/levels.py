@@ -14,6 +14,7 @@ from rlmuscle.flesh.tissue import DENSITY, Tissue
 SLIVER = 0.25  # share of its cell's mean volume below which a tet is no stiffer for being thin
 SECTION_EXPONENT = 0.3  # of a fibre segment's area in its pull: the rest passes along the aponeurosis
 BED_DEPTH = 0.001  # m: the bed under a muscle resists like a layer of its own matrix this thick
+LEASH = 0.4  # over the tissue's size
 NARROW_END = 0.03  # m
 
 _EDGES = np.triu_indices(4, 1)
@@ -177,6 +178,7 @@ def _add_carriage(fields: FloatArray, tissue: Tissue) -> None:
     _write(fields, at.AXIS, tissue.axis.repeat(lines, 0).T)
     _write(fields, at.ALONG, np.linspace(0, 1, tissue.shape[0]).repeat(lines))
     _write(fields, at.MASS, np.bincount(tissue.tets.ravel(), np.abs(tissue.volumes).repeat(4)) * DENSITY / 4)
+    _write(fields, at.LEASH, np.full(len(vertices), LEASH * np.linalg.norm(np.ptp(vertices, axis=0))))
     _write(fields, at.PIN, tissue.pins.ravel())
     _write(fields, at.HINGE, _hinges(tissue).reshape(-1, 3).T)
     _write(fields, at.SURFACE_SLOT, lattice.surface(tissue.shape))

@@ -6,13 +6,14 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator, make_interp_spline
 from scipy.spatial.transform import Rotation
 
-from rlmuscle.arrays import FloatArray
+from rlmuscle.arrays import BoolArray, FloatArray
 from rlmuscle.compute.vectors import add_scaled, cross, dot
 from rlmuscle.flesh.kernels import layout as at
 from rlmuscle.flesh.tissue import Drive
 from rlmuscle.skeleton import PARENTS, Motion, Skeleton
 
 GRAVITY = np.array([0.0, 0.0, -9.81])
+SNAP = 35.0  # rad/s, of any segment: flesh is carried through a faster turn without feeling it
 HARDEST_JOLT = 60.0  # m/s², of the pelvis: more is a cut or a glitch, not something that flesh should feel
 
 
@@ -70,6 +71,7 @@ class Timeline:
             [np.broadcast_to(part, (motion.frames, tissues)) for part in astuple(drive)], -1
         )
         self._falls = gravity * GRAVITY - _acceleration(self.origins, motion.fps)
+        self._continues = np.append(True, _fastest_turn(motion) < SNAP)
         self._rest_gravity = gravity * skeleton.orientation[0] @ GRAVITY
 
     def inputs(self, first: int, count: int) -> FloatArray:
@@ -78,6 +80,7 @@ class Timeline:
         knots = np.arange(first - 2, first + count + 1)
         held = knots.clip(0, self._frames - 1)
         return self._pack(
+            self._continues[first : first + count].repeat(self._substeps),
             PchipInterpolator(knots, self._poses[held])(times),
             make_interp_spline(knots, self._falls[held], k=1)(times),
             make_interp_spline(knots, self._drives[held], k=1)(times),
@@ -96,17 +99,19 @@ class Timeline:
         relaxed = np.stack(
             np.broadcast_arrays(*astuple(Drive(rest_fibre=self._drives[0, :, at.REST_FIBRE]))), -1
         )
-        inputs = self._pack(
+        return self._pack(
+            np.arange(len(share)) > 0,
             rest + share * (self._poses[0] - rest),
             borne + share[:, 0] * (self._falls[0] - borne),
             relaxed + share * (self._drives[0] - relaxed),
         )
-        inputs[0, at.CONTINUES] = 0.0
-        return inputs
 
-    def _pack(self, poses: FloatArray, falls: FloatArray, drives: FloatArray) -> FloatArray:
+    def _pack(
+        self, continues: BoolArray, poses: FloatArray, falls: FloatArray, drives: FloatArray
+    ) -> FloatArray:
         parts = [
-            np.tile([self._step_time, 1.0], (len(poses), 1)),
+            np.full(len(poses), self._step_time),
+            continues,
             falls,
             np.broadcast_to(self._rest_gravity, falls.shape),
             dual_quaternions(poses[..., :4], poses[..., 4:], self._joints),
@@ -114,6 +119,12 @@ class Timeline:
         ]
         by_substep = np.hstack([part.reshape(len(poses), -1) for part in parts], dtype=np.float32)
         return by_substep.reshape(len(poses) // self._substeps, -1)
+
+
+def _fastest_turn(motion: Motion) -> FloatArray:
+    """(frames - 1,), rad/s"""
+    trace = (motion.rotation[1:] * motion.rotation[:-1]).sum((2, 3)).min(1)
+    return np.arccos(np.clip((trace - 1) / 2, -1, 1)) * motion.fps
 
 
 def _acceleration(path: FloatArray, fps: float) -> FloatArray:

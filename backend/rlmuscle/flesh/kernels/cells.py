@@ -40,9 +40,11 @@ from rlmuscle.flesh.kernels.layout import (
 )
 
 BULK_MODULUS = 2.0e6  # Pa
-VOLUME_GAIN = 20.0  # weight of the volume constraint against the matrix within one sweep
+VOLUME_GAIN = 15.0  # weight of the volume constraint against the matrix within one sweep
+URGENT = 0.02  # share of its volume by which a cell must be off for that weight to double
+MOST_URGENCY = 6.0
 KEPT = 0.03  # share of a multiplier's update that lasts; more would ring with the momentum of the guess
-LASTING_PRESSURE = 5.0  # the most that lasts, over the matrix's modulus: more winds up in a crushed fold
+LASTING_PRESSURE = 10.0  # the most that lasts, over the matrix's modulus: more winds up in a crushed fold
 BARRIER = 40.0  # modulus of a crushed tet, over the matrix's
 CRUSHED = 0.5  # share of its rest volume below which a tet resists
 
@@ -94,11 +96,15 @@ def _project(state: Memory, table: Memory, row: int, item: int, substep: int) ->
         )
         spread = add_outer(spread, cross(chord, diagonal), 1.0 / 36.0)
     matrix = get(state, here, at.CORNER_MATRIX)
-    mass = VOLUME_GAIN * (modulus * matrix + get(state, here, at.CORNER_MASS) / (dt * dt))
-    compliance = np.abs(get(state, here, at.VOLUME)) * (1.0 / BULK_MODULUS)
-    stiffness = mass / (spread[0][0] + spread[0][1] + spread[0][2] + mass * compliance + 1e-24)
+    rest = np.abs(get(state, here, at.VOLUME))
+    compliance = rest * (1.0 / BULK_MODULUS)
     multiplier = get(state, here, at.PRESSURE)
-    update = (volume - get(state, here, at.VOLUME) - compliance * multiplier) * stiffness
+    error = volume - get(state, here, at.VOLUME) - compliance * multiplier
+    urgency = np.minimum(np.abs(error) / (rest * URGENT + 1e-18), MOST_URGENCY)
+    mass = VOLUME_GAIN * (1.0 + urgency) * (modulus * matrix + get(state, here, at.CORNER_MASS) / (dt * dt))
+    stiffness = mass / (spread[0][0] + spread[0][1] + spread[0][2] + mass * compliance + 1e-24)
+    update = error * stiffness
+    stiffness = stiffness * (1.0 + urgency / (1.0 + urgency))  # the slope of that update
     multiplier = multiplier + update
 
     opposite = beside(here, table[row + at.DIAGONAL] - table[row + at.LINES])

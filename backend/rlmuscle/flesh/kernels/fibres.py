@@ -94,14 +94,15 @@ def excite_fibres(state: Memory, table: Memory, row: int, item: int, substep: in
     fleshy = get(state, here, at.FLESHY)
     contractile = get(state, here, at.CONTRACTILE)
     shortened = clamp(1.0 + strain, 0.5, 1.0)
+    room = shortened * shortened * shortened  # a belly that is bunched up already can gather little more
     softness = 1.0 / firmness(activation + passive)
-    give = fleshy * shortened * shortened * softness * (1.0 / APONEUROSIS)
+    give = fleshy * room * softness * (1.0 / APONEUROSIS)
     tendon = (1.0 - fleshy) * hill.TENDON_STRAIN * softness
     easy = 1.0 + strain * fleshy + give * active * (1.0 - contractile) + tendon * (active + passive)
     series = get(state, here, at.STRENGTH) / (give + tendon)
     put(state, here, at.EASY_STRETCH, easy)
-    tallness = np.maximum(1.0 / clamp(easy, 0.6, 1.0), np.minimum(easy, 1.3))  # its gain over the width's
-    tallness = tallness * (1.0 + ROUNDING * activation * softness * contractile)
+    tallness = np.maximum(1.0 / clamp(easy, 0.5, 1.0), np.minimum(easy, 1.3))  # its gain over the width's
+    tallness = tallness * (1.0 + ROUNDING * activation * softness * room * contractile)
     tallness = 1.0 + (tallness - 1.0) * get(state, here, at.CONFINED)
     put(state, here, at.ROUNDING, get(state, here, at.ACROSS_SPRING) * (tallness * tallness - 1.0))
     put(state, here, at.SWELLING, tallness / _bounded(easy))

@@ -43,6 +43,7 @@ from rlmuscle.flesh.kernels.layout import (
 # Of linear skinning in a guide. Alone it cuts through a bent joint, and dual quaternions loop out of the skin.
 LINEAR_SHARE = 0.7
 MOMENTUM = 0.9  # share of a vertex's last drift that the first guess repeats
+FASTEST_DRIFT = 0.05  # of its leash, in a substep
 DAMPING = 20.0  # 1/s, of motion against the skeleton
 BED_ADHESION = 0.6  # stiffness against lifting off, over that against sinking in
 BED_GRIP = 0.15  # stiffness across the fibres, over the same; along them the muscle slides freely
@@ -168,14 +169,24 @@ def support(state: Memory, table: Memory, row: int, item: int, substep: int) -> 
     put6(state, here, at.SUPPORT, add_outer(add_outer(stiffness, normal, firm), across, firm * BED_GRIP))
 
 
+def _within(a: Vector, limit: Real) -> Vector:
+    return (clamp(a[0], -limit, limit), clamp(a[1], -limit, limit), clamp(a[2], -limit, limit))
+
+
 def commit(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
-    """End the substep: note how far the vertex moved, in space and against its guide."""
+    """End the substep: note how far the vertex moved, in space and against its guide.
+
+    Living motion never tugs the leash. It bounds the harm of a pose that turns a muscle inside out.
+    """
     here = slot(table, row, item)
-    position = get3(state, here, at.POSITION)
-    offset = unrotate(get4(state, here, at.TURN), sub(position, get3(state, here, at.GUIDE)))
-    put3(state, here, at.DRIFT, sub(offset, get3(state, here, at.OFFSET)))
-    put3(state, here, at.OFFSET, offset)
+    rotation = get4(state, here, at.TURN)
+    guide = get3(state, here, at.GUIDE)
+    leash = get(state, here, at.LEASH)
+    offset = _within(unrotate(rotation, sub(get3(state, here, at.POSITION), guide)), leash)
+    position = add(guide, rotate(rotation, offset))
     continues = uniform(state, pose_at(table, row, substep) + at.CONTINUES)
+    put3(state, here, at.DRIFT, _within(sub(offset, get3(state, here, at.OFFSET)), FASTEST_DRIFT * leash))
+    put3(state, here, at.OFFSET, offset)
     put3(state, here, at.MOVED, scale(sub(position, get3(state, here, at.PREVIOUS)), continues))
     put3(state, here, at.PREVIOUS, position)
 
@@ -188,5 +199,5 @@ def export(state: Memory, table: Memory, row: int, item: int, substep: int) -> N
     slide = _slide(state, drive_at(table, row, substep), along)
     shift = add_scaled(pick3(state, first, at.OFFSET, vertex), pick3(state, first, at.AXIS, vertex), slide)
     out = (table[row + at.OUTPUT] + item, table[row + at.OUTPUT_SIZE])
-    put3(state, out, at.OUT_POSITION, pick3(state, first, at.POSITION, vertex))
+    put3(state, out, at.OUT_POSITION, pick3(state, first, at.PREVIOUS, vertex))
     put3(state, out, at.OUT_SHIFT, shift)
