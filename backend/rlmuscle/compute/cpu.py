@@ -94,6 +94,10 @@ class CpuRunner:
         self._shares = _deal(np.asarray(work), threads or numba.config.NUMBA_NUM_THREADS)
         self._pool = ThreadPoolExecutor(len(self._shares))
 
+    @property
+    def nbytes(self) -> int:
+        return self.state.nbytes + self._table.nbytes
+
     def run(self, inputs: FloatArray) -> FloatArray:
         self.state[self._inputs] = inputs
         own, *others = self._shares

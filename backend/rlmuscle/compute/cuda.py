@@ -75,7 +75,6 @@ class CudaRunner:
 
     @property
     def nbytes(self) -> int:
-        """Memory held on the card."""
         return sum(array.nbytes for array in self._arrays)
 
     def run(self, inputs: FloatArray) -> FloatArray:

@@ -40,4 +40,8 @@ class Program:
 class Runner(Protocol):
     """A program loaded on a device. The state carries over from one run to the next."""
 
+    @property
+    def nbytes(self) -> int:
+        """Memory held on the device."""
+
     def run(self, inputs: FloatArray) -> FloatArray: ...

@@ -14,7 +14,7 @@ from rlmuscle.flesh.tissue import Drive, Tissue
 from rlmuscle.results import Activations
 from rlmuscle.skeleton import Motion
 
-SLACK_STRETCH = 0.7  # of a belly, below which its tendons go slack instead
+SLACK_STRETCH = 0.78  # of a belly, below which its tendons go slack instead
 FARTHEST_SLIDE = 0.3  # of a muscle's end past its guide, over the muscle's length
 CENTRE_POINTS = 7
 _FRAMES_AT_ONCE = 64

@@ -134,7 +134,7 @@ def _level(tissue: Tissue, points: FloatArray, profiles: FloatArray, field_count
     _write(fields, at.STRENGTH, np.broadcast_to(tissue.peak_stress * mean, area.shape).ravel())
     _write(fields, at.CONTRACTILE, pull.ravel())
     _write(fields, at.FLESHY, fleshy.repeat(mean.size))
-    _write(fields, at.CONFINED, tissue.confined * fleshy.repeat(mean.size))
+    fields[at.CONFINED] = tissue.confinement
     _write(fields, at.POSITION, vertices.T)
     return Level(shape, fields)
 

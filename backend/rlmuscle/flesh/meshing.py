@@ -18,6 +18,7 @@ FEWEST_CELLS = (4, 2, 1)
 ELONGATION = 1.3  # of cells along the fibres, where the shape changes least
 TENDON_RAMP = 0.1  # share of a muscle's length over which tendon turns to flesh
 APONEUROSIS_SHARE = 0.55  # of the section at a belly's ends, which does not contract
+SHEET = 6.0  # width over thickness from which a muscle cannot widen at all
 SHORTEST_TENDON = 0.02  # m: even a fleshy attachment gives a little
 
 
@@ -73,6 +74,7 @@ def mesh_muscle(muscle: Muscle, cells: IntArray, tendon_slack: float) -> Tissue:
     volumes = lattice.tet_volumes(points.reshape(-1, 3)[lattice.tets(points.shape[:3], mirrored)])
     length, area = edge_sections(points, mirrored, np.abs(volumes))
 
+    _, width, thickness = _extents(muscle)
     cords = cord_lengths(muscle) + SHORTEST_TENDON
     outside = tendon_slack - (1 - fleshy) @ length.mean((1, 2))
     tendons = np.maximum(outside * cords / cords.sum(), SHORTEST_TENDON)
@@ -87,7 +89,7 @@ def mesh_muscle(muscle: Muscle, cells: IntArray, tendon_slack: float) -> Tissue:
         MODULUS,
         PEAK_STRESS,
         bedded=True,
-        confined=True,
+        confinement=min(width / thickness / SHEET, 1.0),
         mirrored=mirrored,
     )
 

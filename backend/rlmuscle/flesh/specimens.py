@@ -43,7 +43,7 @@ def bar(points: FloatArray, pin: float) -> Tissue:
 def belly(points: FloatArray, *, bedded: bool) -> Tissue:
     """Muscle that bulges as those of the atlas do."""
     tissue = bar(points, 1e5)
-    return replace(tissue, vigour=vigour(tissue.fleshy), bedded=bedded, confined=True)
+    return replace(tissue, vigour=vigour(tissue.fleshy), bedded=bedded, confinement=0.5)
 
 
 def limb(cells: int = 4) -> tuple[list[Tissue], dict[int, Contacts]]:

@@ -23,7 +23,7 @@ class Tissue:
     modulus: float  # Pa, of the matrix in shear
     peak_stress: float = 0.0  # Pa, of the fibres
     bedded: bool = False  # whether the face at w = 0 slides on its guide
-    confined: bool = False  # whether neighbours press on its sides
+    confinement: float = 0.0  # 0 where it may widen freely, to 1 where neighbours hold its sides
     mirrored: bool = False  # whether the axes are left-handed
 
     @property

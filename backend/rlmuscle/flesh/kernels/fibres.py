@@ -101,9 +101,11 @@ def excite_fibres(state: Memory, table: Memory, row: int, item: int, substep: in
     easy = 1.0 + strain * fleshy + give * active * (1.0 - contractile) + tendon * (active + passive)
     series = get(state, here, at.STRENGTH) / (give + tendon)
     put(state, here, at.EASY_STRETCH, easy)
-    tallness = np.maximum(1.0 / clamp(easy, 0.5, 1.0), np.minimum(easy, 1.3))  # its gain over the width's
-    tallness = tallness * (1.0 + ROUNDING * activation * softness * room * contractile)
-    tallness = 1.0 + (tallness - 1.0) * get(state, here, at.CONFINED)
+    confined = get(state, here, at.CONFINED) * fleshy
+    tallness = 1.0 + confined * np.maximum(1.0 / clamp(easy, 0.5, 1.0) - 1.0, np.minimum(easy - 1.0, 0.3))
+    tallness = tallness * (
+        1.0 + ROUNDING * activation * softness * room * contractile * fleshy * positive(confined)
+    )
     put(state, here, at.ROUNDING, get(state, here, at.ACROSS_SPRING) * (tallness * tallness - 1.0))
     put(state, here, at.SWELLING, tallness / _bounded(easy))
     put(state, here, at.LINE_PULL, get(state, here, at.STRENGTH) * (active + passive))

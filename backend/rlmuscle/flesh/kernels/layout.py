@@ -86,7 +86,7 @@ SWELLING = 58  # pressure that balances the matrix's springs at that stretch, pe
 LINE_PULL = 59  # tension of the line's fibre
 SERIES = 60  # tension that a unit of stretch beyond EASY_STRETCH adds
 STIFFNESS = 61  # the same, with a bound on the Hill law's own slope
-CONFINED = 62  # 1 for flesh that lies among other tissue, 0 for tendon and for a specimen that hangs free
+CONFINED = 62  # the tissue's `confinement`
 COMMON_FIELDS = 63
 
 # Fields of cages alone.

@@ -1,0 +1,1 @@
+"""Each benchmark is a module whose `run(seed)` returns a flat dictionary of named figures."""
