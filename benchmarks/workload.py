@@ -29,7 +29,7 @@ def squat(seed: int) -> tuple[Body, Motion, Activations]:
 
 
 def solve(deformation: Deformation) -> tuple[list[Frame], float]:
-    """Every frame, and the median milliseconds that one takes, its transfers to and from the device included."""
+    """Every frame, and the median milliseconds that one takes with its transfers to and from the device."""
     solver = deformation.settled_solver()
     frames, seconds = [], []
     for inputs in deformation.timeline.inputs(0, len(deformation.timeline.origins)):

@@ -22,9 +22,10 @@ from rlmuscle.compute.binding import Binder
 from rlmuscle.compute.primitives import LANES
 from rlmuscle.compute.program import Kernel, Program
 
+THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]  # every usable core by default
 _SIGNATURE = types.void(types.CPointer(types.float32), types.CPointer(types.int32), *[types.intp] * 3)
 _BINDER = Binder(
-    numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True),
+    numba.njit(forceinline=True, error_model="numpy"),
     lanes.MATHS,
     lanes.TWINS,
     integer=np.intp,  # Numba would compile a function anew for each Python int that it is passed
@@ -69,7 +70,7 @@ def _run_stage(state: FloatArray, table: IntArray, patches: IntArray, launches: 
             kernel, level, count, argument = launches[index]
             row = (patch * levels + level) * columns
             for item in range(0, table[patch, level, count], LANES):
-                _call(kernel, state.ctypes.data, table.ctypes.data, row, item, argument)
+                _call(kernel, state.ctypes.data, table.ctypes.data, row, item, argument)  # type: ignore[call-arg]
 
 
 def _aligned_copy(state: FloatArray) -> FloatArray:
@@ -91,7 +92,7 @@ class CpuRunner:
             for stage in program.stages
         ]
         work = sum(program.table[:, one.level, one.count] + LANES for one in program.stages[0])
-        self._shares = _deal(np.asarray(work), threads or numba.config.NUMBA_NUM_THREADS)
+        self._shares = _deal(np.asarray(work), threads or THREADS)
         self._pool = ThreadPoolExecutor(len(self._shares))
 
     @property

@@ -23,20 +23,21 @@ def find_contacts(
     )
     area = np.linalg.norm(areas, axis=1)
     normals = areas / area[:, None]
-    distance, near = KDTree(points).query(points, _CANDIDATES)
-    opposed = np.einsum("pi,pki->pk", normals, normals[near]) < -0.5
-    fitting = opposed & (owner[near] != owner[:, None]) & (distance < reach)
-    partner = near[np.arange(len(near)), fitting.argmax(1)]
-    gap = np.einsum("pi,pi->p", points - points[partner], normals[partner])
-
     contacts = {}
-    for index in np.unique(owner[fitting.any(1)]):
-        own = np.flatnonzero(fitting.any(1) & (owner == index))
-        own = own[np.unique(vertex[own], return_index=True)[1]]  # a vertex on an edge is on two faces
-        other = partner[own]
-        stiffness = (push * area[own], pull * area[own])
-        contacts[int(index)] = Contacts(
-            vertex[own], owner[other], side[other], grid_point[other], gap[own], *stiffness
+    for index, tissue in enumerate(tissues):
+        low, high = tissue.vertices.min(0) - reach, tissue.vertices.max(0) + reach
+        own = np.flatnonzero(owner == index)
+        others = np.flatnonzero((owner != index) & ((low < points) & (points < high)).all(1))
+        if len(others) < _CANDIDATES:
+            continue
+        distance, near = KDTree(points[others]).query(points[own], _CANDIDATES)
+        fitting = (distance < reach) & (np.einsum("pi,pki->pk", normals[own], normals[others[near]]) < -0.5)
+        touching = np.flatnonzero(fitting.any(1))
+        touching = touching[np.unique(vertex[own[touching]], return_index=True)[1]]  # edges are on two faces
+        own, other = own[touching], others[near[touching, fitting[touching].argmax(1)]]
+        gap = np.einsum("pi,pi->p", points[own] - points[other], normals[other])
+        contacts[index] = Contacts(
+            vertex[own], owner[other], side[other], grid_point[other], gap, push * area[own], pull * area[own]
         )
     return contacts
 

@@ -3,14 +3,24 @@
 from dataclasses import dataclass
 
 from rlmuscle.compute.program import Kernel, Launch
-from rlmuscle.flesh.kernels import cells, contact, fibres, stepping, transfer, vertices
+from rlmuscle.flesh.kernels import (
+    cells,
+    contact,
+    excitation,
+    fibres,
+    line_search,
+    stepping,
+    supports,
+    transfer,
+    vertices,
+)
 from rlmuscle.flesh.kernels import layout as at
 
-_COUNTS = {
+_COUNTS: dict[Kernel, int] = {
     fibres.measure_lines: at.LINES,
     fibres.project_lines: at.LINES,
     cells.inspect_lines: at.LINES,
-    vertices.sum_work: at.LINES,
+    line_search.sum_work: at.LINES,
     contact.touch: at.TOUCHING,
     stepping.export: at.SURFACE,
 }
@@ -28,7 +38,7 @@ class Cycle:
 
 
 def _excite(level: int) -> list[Step]:
-    return [(fibres.measure_lines, level), (fibres.excite_fibres, level)]
+    return [(fibres.measure_lines, level), (excitation.excite_fibres, level)]
 
 
 def _forces(level: int, last: bool = False) -> list[Step]:
@@ -55,9 +65,9 @@ def _correct(level: int, cycle: Cycle) -> list[Step]:
         *(_forces(cage) + _move(cage)) * (cycle.cage_sweeps - 1),
         (transfer.prolong, level),
         *_forces(level, last=level == 0),
-        (vertices.weigh_correction, level),
-        (vertices.sum_work, level),
-        (vertices.trim_correction, level),
+        (line_search.weigh_correction, level),
+        (line_search.sum_work, level),
+        (line_search.trim_correction, level),
         (fibres.project_lines, level),
     ]
 
@@ -76,7 +86,7 @@ def frame_stages(cycle: Cycle, substeps: int, contacts: bool) -> list[list[Launc
     """A whole frame. Patches wait for one another only where contacts read their neighbours."""
     stages: list[list[Launch]] = [[]]
     for substep in range(substeps):
-        stages[-1] += launches([(stepping.carry, 0), (stepping.support, 0)], substep)
+        stages[-1] += launches([(stepping.carry, 0), (supports.support, 0)], substep)
         if contacts:
             stages += [launches([(contact.share, 0)], substep), launches([(contact.touch, 0)], substep)]
         stages[-1] += launches([*v_cycle(cycle) * cycle.cycles, (stepping.commit, 0)], substep)

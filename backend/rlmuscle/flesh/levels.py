@@ -77,8 +77,8 @@ def mean_areas(area: FloatArray, fleshy: FloatArray) -> FloatArray:
 
 
 def _write(fields: FloatArray, first: int, values: FloatArray | IntArray) -> None:
-    values = np.atleast_2d(values)
-    fields[first : first + len(values), : values.shape[1]] = values
+    rows = np.atleast_2d(values)
+    fields[first : first + len(rows), : rows.shape[1]] = rows
 
 
 @cache

@@ -38,7 +38,8 @@ def _counts(extents: FloatArray, size: float) -> IntArray:
 
 
 def _extents(muscle: Muscle) -> list[float]:
-    points = spline.lattice(muscle.control, *(np.linspace(0, 1, count) for count in (9, 5, 3)))
+    u, v, w = (np.linspace(0, 1, count) for count in (9, 5, 3))
+    points = spline.lattice(muscle.control, u, v, w)
     return [np.linalg.norm(np.diff(points, axis=axis), axis=-1).sum(axis).mean() for axis in range(3)]
 
 

@@ -13,7 +13,7 @@ from rlmuscle.flesh.tissue import Drive
 from rlmuscle.skeleton import PARENTS, Motion, Skeleton
 
 GRAVITY = np.array([0.0, 0.0, -9.81])
-SNAP = 35.0  # rad/s, of any segment: flesh is carried through a faster turn without feeling it
+SNAP = 35.0  # rad/s, of any segment: a faster turn is a cut, and the flesh starts afresh in the new pose
 HARDEST_JOLT = 60.0  # m/s², of the pelvis: more is a cut or a glitch, not something that flesh should feel
 
 
@@ -34,7 +34,7 @@ def dual_quaternions(turns: FloatArray, places: FloatArray, joints: FloatArray) 
     rotation = Rotation.from_quat(turns.reshape(-1, 4), scalar_first=True)
     turned = rotation.apply(np.broadcast_to(joints, places.shape).reshape(-1, 3).copy()).reshape(places.shape)
     half = tuple(np.moveaxis(places - turned, -1, 0) / 2)
-    w, *vector = np.moveaxis(turns, -1, 0)
+    w, vector = turns[..., 0], tuple(np.moveaxis(turns[..., 1:], -1, 0))
     dual = np.stack([-dot(half, vector), *add_scaled(cross(half, vector), half, w)], -1)
     return np.concatenate([turns, dual], -1)
 
@@ -71,16 +71,17 @@ class Timeline:
             [np.broadcast_to(part, (motion.frames, tissues)) for part in astuple(drive)], -1
         )
         self._falls = gravity * GRAVITY - _acceleration(self.origins, motion.fps)
-        self._continues = np.append(True, _fastest_turn(motion) < SNAP)
+        self._cuts = np.append(False, _fastest_turn(motion) > SNAP)
         self._rest_gravity = gravity * skeleton.orientation[0] @ GRAVITY
 
     def inputs(self, first: int, count: int) -> FloatArray:
         """(count, size), float32: the program's input for some frames."""
-        times = first - 1 + np.arange(1, count * self._substeps + 1) / self._substeps
+        frame, substep = np.divmod(first * self._substeps + np.arange(count * self._substeps), self._substeps)
+        times = np.where(self._cuts[frame], frame, frame - 1 + (substep + 1) / self._substeps)
         knots = np.arange(first - 2, first + count + 1)
         held = knots.clip(0, self._frames - 1)
         return self._pack(
-            self._continues[first : first + count].repeat(self._substeps),
+            ~self._cuts[frame] | (substep > 0),
             PchipInterpolator(knots, self._poses[held])(times),
             make_interp_spline(knots, self._falls[held], k=1)(times),
             make_interp_spline(knots, self._drives[held], k=1)(times),

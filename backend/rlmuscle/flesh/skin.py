@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.body import Body
 from rlmuscle.flesh import lattice
-from rlmuscle.flesh.kernels.fibres import firmness
+from rlmuscle.flesh.kernels.excitation import firmness
 from rlmuscle.results import MuscleSurface
 from rlmuscle.skeleton import SEGMENTS, Figure
 

@@ -19,7 +19,7 @@ class Frame:
     positions: FloatArray  # (surface vertices, 3), m, in the solver's frame
     shifts: FloatArray  # (surface vertices, 3), m, from where the skeleton alone would put them, at rest
     volumes: FloatArray  # (tissues,), over their rest volumes
-    inverted: FloatArray  # (tissues,), tets
+    inverted: IntArray  # (tissues,), tets
 
 
 class Solver:
@@ -56,7 +56,7 @@ class Solver:
             positions=output.take(self._positions),
             shifts=output.take(self._shifts),
             volumes=np.bincount(self._owners, output[self._volumes]) / self._rest_volumes,
-            inverted=np.bincount(self._owners, output[self._inverted]),
+            inverted=np.bincount(self._owners, output[self._inverted]).round().astype(int),
         )
 
 

@@ -23,11 +23,13 @@ _AT_ORIGIN = np.zeros((len(SEGMENTS), 3))
 SKELETON = Skeleton(_AT_ORIGIN, _AT_ORIGIN, np.tile(np.eye(3), (len(SEGMENTS), 1, 1)))
 
 
-def block(cells: Sequence[int], size: Sequence[float], taper: float = 0.0) -> FloatArray:
-    """Lattice points of a block that lies along X on the plane z = 0, its ends thinner by `taper`."""
+def block(
+    cells: Sequence[int], size: Sequence[float], taper: float = 0.0, place: Sequence[float] = (0, 0, 0)
+) -> FloatArray:
+    """Lattice points of a block that lies along X from `place`, its ends thinner by `taper`."""
     u, v, w = np.meshgrid(*(np.linspace(0, 1, count + 1) for count in cells), indexing="ij")
     girth = 1 - taper * (2 * u - 1) ** 2
-    return np.stack([u, (v - 0.5) * girth, w * girth], -1) * size
+    return np.stack([u, (v - 0.5) * girth, w * girth], -1) * size + place
 
 
 def bar(points: FloatArray, pin: float) -> Tissue:
@@ -43,7 +45,8 @@ def bar(points: FloatArray, pin: float) -> Tissue:
 def belly(points: FloatArray, *, bedded: bool) -> Tissue:
     """Muscle that bulges as those of the atlas do."""
     tissue = bar(points, 1e5)
-    return replace(tissue, vigour=vigour(tissue.fleshy), bedded=bedded, confinement=0.5)
+    fleshy = np.pad(tissue.fleshy[2:], 1, constant_values=0.1)
+    return replace(tissue, fleshy=fleshy, vigour=vigour(fleshy), bedded=bedded, confinement=0.5)
 
 
 def limb(cells: int = 4) -> tuple[list[Tissue], dict[int, Contacts]]:
@@ -52,12 +55,12 @@ def limb(cells: int = 4) -> tuple[list[Tissue], dict[int, Contacts]]:
     A muscle is `cells` thick. No two lattices match, and each is a patch with cages of its own.
     """
     length, width = 0.24, 0.06
-    bone = bar(block((8, 3, 1), (length + 0.08, width + 0.04, 0.02)) - (0.04, 0, 0.02), 0.0)
+    bone = bar(block((8, 3, 1), (length + 0.08, width + 0.04, 0.02), place=(-0.04, 0, -0.02)), 0.0)
     deep = belly(block((6 * cells, 2 * cells, cells), (length, width, 0.03)), bedded=False)
     upper = belly(
-        block((5 * cells, 2 * cells - 1, cells), (length, width, 0.025)) + (0, 0, 0.03), bedded=False
+        block((5 * cells, 2 * cells - 1, cells), (length, width, 0.025), place=(0, 0, 0.03)), bedded=False
     )
-    fat = bar(block((4 * cells, cells + 1, cells // 2), (length, width, 0.01)) + (0, 0, 0.055), 200.0)
+    fat = bar(block((4 * cells, cells + 1, cells // 2), (length, width, 0.01), place=(0, 0, 0.055)), 200.0)
     tissues = [
         replace(bone, pins=bone.pins + 1e6, peak_stress=0.0, fleshy=0 * bone.fleshy),
         deep,

@@ -1,4 +1,4 @@
-"""The long tendons, as tubes from each muscle's end to its bone. They are for the eye: pins carry the load."""
+"""The long tendons, as tubes from each muscle's end to its bone. They are for the eye alone."""
 
 from collections.abc import Iterator, Sequence
 
@@ -68,7 +68,7 @@ class Tendons:
         self._carriage = own - self._drag * root
 
     def attach(self, muscles: FloatArray, motion: Motion, first: int) -> FloatArray:
-        """(frames, vertices of `surface`, 3), for posed muscles (frames, their vertices, 3) from `first` on."""
+        """(frames, vertices of `surface`, 3), given the posed muscles from frame `first` on."""
         poses = stacked_poses(motion, slice(first, first + len(muscles)))
         tendons = self._carriage @ poses + self._drag * muscles[:, self._roots]
         return np.concatenate([muscles, tendons], 1, dtype=np.float32)

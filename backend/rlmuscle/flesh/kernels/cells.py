@@ -26,18 +26,7 @@ from rlmuscle.compute.vectors import (
     sub,
 )
 from rlmuscle.flesh.kernels import layout as at
-from rlmuscle.flesh.kernels.layout import (
-    Place,
-    beside,
-    get,
-    get3,
-    pose_at,
-    put,
-    put3,
-    put6,
-    scratch,
-    slot,
-)
+from rlmuscle.flesh.kernels.layout import Place, beside, get, get3, pose_at, put, put3, put6, scratch, slot
 
 BULK_MODULUS = 2.0e6  # Pa
 VOLUME_GAIN = 15.0  # weight of the volume constraint against the matrix within one sweep

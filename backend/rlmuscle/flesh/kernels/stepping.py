@@ -1,4 +1,4 @@
-"""What happens on the finest level before and after a substep's V-cycle."""
+"""The first guess of a substep, which rides on the skeleton, and the bookkeeping after it."""
 
 import numpy as np
 
@@ -8,24 +8,18 @@ from rlmuscle.compute.vectors import (
     Quaternion,
     Vector,
     add,
-    add_diagonal,
-    add_outer,
     add_scaled,
     clamp,
     cross,
     dot,
-    norm,
     rotate,
     scale,
     sub,
-    unit,
     unrotate,
 )
 from rlmuscle.flesh.kernels import layout as at
 from rlmuscle.flesh.kernels.layout import (
-    Place,
     address,
-    beside,
     drive_at,
     first_slot,
     get,
@@ -35,7 +29,6 @@ from rlmuscle.flesh.kernels.layout import (
     pose_at,
     put,
     put3,
-    put6,
     slot,
     uniform3,
 )
@@ -44,10 +37,6 @@ from rlmuscle.flesh.kernels.layout import (
 LINEAR_SHARE = 0.7
 MOMENTUM = 0.9  # share of a vertex's last drift that the first guess repeats
 FASTEST_DRIFT = 0.05  # of its leash, in a substep
-DAMPING = 20.0  # 1/s, of motion against the skeleton
-BED_ADHESION = 0.6  # stiffness against lifting off, over that against sinking in
-BED_GRIP = 0.15  # stiffness across the fibres, over the same; along them the muscle slides freely
-FOLDED = 0.4  # stretch at which a guide has folded into a crease, and its bed lets go
 
 
 def transform(turn: Quaternion, dual: Quaternion, point: Vector) -> tuple[Quaternion, Vector]:
@@ -86,87 +75,13 @@ def carry(state: Memory, table: Memory, row: int, item: int, substep: int) -> No
     rotation, arc = transform(turn, dual, rest)
     guide = add_scaled(arc, sub(linear, arc), LINEAR_SHARE)
     offset = add_scaled(get3(state, here, at.OFFSET), get3(state, here, at.DRIFT), MOMENTUM)
-    guess = add(guide, rotate(rotation, offset))
+    continues = uniform(state, pose_at(table, row, substep) + at.CONTINUES)
+    guess = add_scaled(guide, rotate(rotation, offset), continues)
     put(state, here, at.TURN, rotation[0])
     put3(state, here, at.TURN + 1, rotation[1])
     put3(state, here, at.GUIDE, guide)
     put3(state, here, at.POSITION, guess)
     put3(state, here, at.START, guess)
-
-
-def _stride(state: Memory, table: Memory, row: int, here: Place, field: int) -> Vector:
-    """From the vertex before on the line to the vertex after. A line's ends have no bed, and no use for it."""
-    lines = table[row + at.LINES]
-    return sub(get3(state, beside(here, lines), field), get3(state, beside(here, -lines), field))
-
-
-def _bend(state: Memory, table: Memory, row: int, here: Place, field: int) -> Vector:
-    """The force on a vertex of a unit tension along its line."""
-    lines = table[row + at.LINES]
-    point = get3(state, here, field)
-    ahead = unit(sub(get3(state, beside(here, lines), field), point))
-    return add(ahead, unit(sub(get3(state, beside(here, -lines), field), point)))
-
-
-def _hinge(state: Memory, table: Memory, row: int, here: Place) -> Vector:
-    """How an end vertex's attachment shifts as its face tilts with the belly, and spreads as that shortens."""
-    inwards = (table[row + at.SEGMENTS] + 2) // 3 * table[row + at.LINES]  # a third of the way
-    arm = get3(state, here, at.HINGE)
-    along = get(state, here, at.ALONG)
-    before = get(state, beside(here, -table[row + at.LINES]), at.EASY_STRETCH)
-    stretch = get(state, here, at.EASY_STRETCH) * (1.0 - along) + before * along
-    spread = scale(arm, 1.0 / np.sqrt(clamp(stretch, 0.5, 1.0)))
-    at_origin = rotate(get4(state, beside(here, inwards), at.TURN), scale(spread, 1.0 - along))
-    at_insertion = rotate(get4(state, beside(here, -inwards), at.TURN), scale(spread, along))
-    return sub(add(at_origin, at_insertion), rotate(get4(state, here, at.TURN), arm))
-
-
-def support(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
-    """Gather inertia, gravity, damping, the attachment and the bed into one spring on each vertex."""
-    here = slot(table, row, item)
-    pose = pose_at(table, row, substep)
-    dt = uniform(state, pose + at.STEP_TIME)
-    rotation = get4(state, here, at.TURN)
-    guide = get3(state, here, at.GUIDE)
-    position = get3(state, here, at.START)
-
-    mass = get(state, here, at.MASS)
-    inertia = mass / (dt * dt)
-    damping = mass * DAMPING / dt
-    pin = get(state, here, at.PIN)
-    gravity = sub(uniform3(state, pose + at.FALL), rotate(rotation, uniform3(state, pose + at.REST_GRAVITY)))
-    coasting = add(get3(state, here, at.PREVIOUS), get3(state, here, at.MOVED))
-    to_guide = sub(guide, position)
-    force = add_scaled(
-        scale(gravity, mass), sub(coasting, position), inertia * uniform(state, pose + at.CONTINUES)
-    )
-    force = add_scaled(force, add(to_guide, rotate(rotation, get3(state, here, at.OFFSET))), damping)
-    force = add_scaled(force, add(to_guide, _hinge(state, table, row, here)), pin)
-
-    stride = _stride(state, table, row, here, at.GUIDE)
-    rest_stride = rotate(rotation, _stride(state, table, row, here, at.REST))
-    guide_stretch = dot(stride, rest_stride) / (dot(rest_stride, rest_stride) + 1e-12)
-    unfolded = clamp((guide_stretch - FOLDED) * 3.0, 0.0, 1.0)
-    tangent = unit(stride)
-    bed = rotate(rotation, get3(state, here, at.BED))
-    across = unit(cross(tangent, bed))
-    normal = cross(across, tangent)
-    firm = unfolded * norm(bed)
-    depth = dot(to_guide, normal)
-    force = add_scaled(force, normal, firm * np.maximum(depth, BED_ADHESION * depth))
-    force = add_scaled(force, across, firm * BED_GRIP * dot(to_guide, across))
-
-    # Taut fibres would straighten, and flatten the belly. What lies around them takes that load: all of it
-    # where the guide is stretched over a joint, and that of their curve at rest where it folds.
-    wrapped = clamp((guide_stretch - 0.75) * 4.0, 0.0, 1.0)
-    bend = scale(rotate(rotation, _bend(state, table, row, here, at.REST)), 1.0 - wrapped)
-    bend = add_scaled(bend, _bend(state, table, row, here, at.GUIDE), wrapped)
-    force = add_scaled(force, bend, -get(state, here, at.SHEATHED) * get(state, here, at.LINE_PULL))
-
-    none = scale(force, 0.0)
-    stiffness = add_diagonal((none, none), inertia + damping + pin)
-    put3(state, here, at.LOAD, force)
-    put6(state, here, at.SUPPORT, add_outer(add_outer(stiffness, normal, firm), across, firm * BED_GRIP))
 
 
 def _within(a: Vector, limit: Real) -> Vector:
@@ -185,7 +100,8 @@ def commit(state: Memory, table: Memory, row: int, item: int, substep: int) -> N
     offset = _within(unrotate(rotation, sub(get3(state, here, at.POSITION), guide)), leash)
     position = add(guide, rotate(rotation, offset))
     continues = uniform(state, pose_at(table, row, substep) + at.CONTINUES)
-    put3(state, here, at.DRIFT, _within(sub(offset, get3(state, here, at.OFFSET)), FASTEST_DRIFT * leash))
+    drift = _within(sub(offset, get3(state, here, at.OFFSET)), FASTEST_DRIFT * leash * continues)
+    put3(state, here, at.DRIFT, drift)
     put3(state, here, at.OFFSET, offset)
     put3(state, here, at.MOVED, scale(sub(position, get3(state, here, at.PREVIOUS)), continues))
     put3(state, here, at.PREVIOUS, position)

@@ -1,18 +1,16 @@
 """Sums the forces on each vertex, and finds the inverse mass with which constraints move it.
 
-The matrix is neo-Hookean, and free of stress when flesh has stretched along its fibres, by m, at constant volume:
+The matrix is neo-Hookean. It is free of stress at the stretch m that its fibres would settle at, with its
+volume kept, so a belly's pull is the Hill law's alone:
 
     E = μ/2 |F|² + μ/2 (1/m³ - 1) s² - μ J / m
 
-m is the stretch that the fibres would settle at, so a belly's pull is the Hill law's alone. The first term is a constant spring along each edge of the tets;
-`fibres` has the second and `cells` the third. The matrix is too soft to need a multiplier: it acts as a
-force, and its stiffness joins the vertex's mass.
+The first term is a constant spring along each edge of the tets; `fibres` has the second and `cells` the
+third. The matrix is too soft to need a multiplier: it acts as a force, and its stiffness joins the mass.
 """
 
-import numpy as np
-
 from rlmuscle.arrays import Real
-from rlmuscle.compute.primitives import Memory, store_within, uniform
+from rlmuscle.compute.primitives import Memory
 from rlmuscle.compute.vectors import (
     Symmetric,
     Vector,
@@ -20,16 +18,13 @@ from rlmuscle.compute.vectors import (
     add_diagonal,
     add_scaled,
     apply,
-    clamp,
-    dot,
     invert,
     scale,
     sub,
 )
 from rlmuscle.flesh.kernels import layout as at
-from rlmuscle.flesh.kernels.layout import address, beside, get, get3, get6, put, put3, scratch, slot
+from rlmuscle.flesh.kernels.layout import beside, get, get3, get6, put, put3, scratch, slot
 
-LONGEST = 1.6  # the most of a cage's correction that is taken
 LEAST_STIFFNESS = 1e-3  # N/m, so that the slots that only pad a lattice divide by something
 
 
@@ -63,7 +58,7 @@ def _inner_force(state: Memory, table: Memory, row: int, item: int) -> Vector:
     return add(force, springs)
 
 
-def _residual(state: Memory, table: Memory, row: int, item: int) -> Vector:
+def net_force(state: Memory, table: Memory, row: int, item: int) -> Vector:
     here = slot(table, row, item)
     moved = sub(get3(state, here, at.POSITION), get3(state, here, at.START))
     outer = sub(get3(state, here, at.LOAD), apply(get6(state, here, at.SUPPORT), moved))
@@ -98,7 +93,7 @@ def _inverse_mass(state: Memory, table: Memory, row: int, item: int) -> Symmetri
 
 def find_residual(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
     here = slot(table, row, item)
-    put3(state, here, at.RESIDUAL, _residual(state, table, row, item))
+    put3(state, here, at.RESIDUAL, net_force(state, table, row, item))
     put(state, here, at.DISTRESS, _distress(state, table, row, item))
 
 
@@ -113,7 +108,7 @@ def match_residual(state: Memory, table: Memory, row: int, item: int, substep: i
     put(state, here, at.DISTRESS, _distress(state, table, row, item))
 
 
-def _put_steps(state: Memory, table: Memory, row: int, item: int, residual: Vector) -> None:
+def put_steps(state: Memory, table: Memory, row: int, item: int, residual: Vector) -> None:
     own = scratch(table, row, item)
     inverse = _inverse_mass(state, table, row, item)
     put3(state, own, at.STEP, apply(inverse, residual))
@@ -124,44 +119,4 @@ def _put_steps(state: Memory, table: Memory, row: int, item: int, residual: Vect
 
 def find_steps(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
     """How the vertex would move under its net force, and under a pull of either fibre segment."""
-    _put_steps(state, table, row, item, _residual(state, table, row, item))
-
-
-def weigh_correction(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
-    """The energy's slope along the cage's correction, at both its ends."""
-    own = scratch(table, row, item)
-    correction = get3(state, own, at.CORRECTION)
-    residual = _residual(state, table, row, item)
-    put3(state, own, at.NEW_RESIDUAL, residual)
-    put(state, own, at.WORK, dot(correction, get3(state, slot(table, row, item), at.RESIDUAL)))
-    put(state, own, at.WORK + 1, dot(correction, residual))
-
-
-def sum_work(state: Memory, table: Memory, row: int, line: int, substep: int) -> None:
-    lines = table[row + at.LINES]
-    start = scratch(table, row, line)
-    for end in range(2):
-        work = get(state, start, at.WORK + end)
-        for segment in range(table[row + at.SEGMENTS]):
-            work = work + get(state, beside(start, (segment + 1) * lines), at.WORK + end)
-        store_within(state, address(start, at.WORK + end), work, lines - line)
-
-
-def trim_correction(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
-    """Keep the share of the correction at which the patch's energy is least, and find the steps from there.
-
-    A cage cannot be as stiff as its lattice in every mode; this line search keeps it from ever overshooting.
-    """
-    here = slot(table, row, item)
-    own = scratch(table, row, item)
-    before = get(state, own, at.WORK) * 0.0
-    after = before
-    for line in range(table[row + at.LINES]):
-        before = before + uniform(state, address(scratch(table, row, line), at.WORK))
-        after = after + uniform(state, address(scratch(table, row, line), at.WORK + 1))
-    excess = 1.0 - clamp(before / np.maximum(before - after, 1e-30), 0.0, LONGEST)
-    position = add_scaled(get3(state, here, at.POSITION), get3(state, own, at.CORRECTION), -excess)
-    put3(state, here, at.POSITION, position)
-    residual = get3(state, own, at.NEW_RESIDUAL)
-    residual = add_scaled(residual, sub(get3(state, here, at.RESIDUAL), residual), excess)
-    _put_steps(state, table, row, item, residual)
+    put_steps(state, table, row, item, net_force(state, table, row, item))

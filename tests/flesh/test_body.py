@@ -1,0 +1,128 @@
+"""The flesh of the whole reference figure."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from benchmarks import fibres
+from benchmarks.workload import squat
+from rlmuscle.compute.devices import CPU
+from rlmuscle.flesh import Deformation
+from rlmuscle.flesh.meshing import cell_counts
+from rlmuscle.settings import QUALITY_TETS
+from rlmuscle.skeleton import INDEX, PARENTS, Motion
+
+
+@pytest.fixture(scope="module")
+def workload():
+    return squat(seed=0)
+
+
+@pytest.fixture(scope="module")
+def body(workload):
+    return workload[0]
+
+
+@pytest.fixture(scope="module")
+def deform(workload):
+    """Skin and muscles through a motion, for activations that broadcast to (frames, muscles)."""
+    body, _, activations = workload
+
+    def run(motion, values, **options):
+        values = np.broadcast_to(values, (motion.frames, len(body.muscles)))
+        held = replace(activations, values=values, lengthening=0 * values, velocity=0 * values)
+        deformation = Deformation(body, motion, held, tets=QUALITY_TETS["draft"], device=CPU, **options)
+        chunks = list(deformation.chunks())
+        return (
+            np.vstack([c.skin for c in chunks]),
+            np.vstack([c.muscles for c in chunks]),
+            deformation,
+            chunks,
+        )
+
+    return run
+
+
+def clip(motion, frames):
+    return Motion(motion.fps, motion.position[frames], motion.rotation[frames])
+
+
+@pytest.mark.parametrize("quality", QUALITY_TETS)
+def test_each_quality_has_its_number_of_tets(body, quality):
+    tets = 6 * cell_counts(body.muscles, QUALITY_TETS[quality]).prod(1).sum()
+    assert 1 <= tets / QUALITY_TETS[quality] < 1.03
+
+
+@pytest.mark.parametrize("gravity", [0.0, 1.0])
+def test_resting_body_does_not_move(body, deform, gravity):
+    skin, muscles, deformation, _ = deform(Motion.at_rest(body.figure.skeleton, 24, 24), 0.0, gravity=gravity)
+    assert np.abs(skin).max() < 1e-5
+    assert np.abs(muscles - deformation.surface.vertices).max() < 1e-4
+
+
+def test_squat_keeps_every_muscles_volume_and_its_tets_upright(workload, deform):
+    _, motion, activations = workload
+    _, _, deformation, chunks = deform(motion, activations.values)
+    assert max(chunk.volume_error_max for chunk in chunks) < 0.05
+    assert max(chunk.inverted_tets_max for chunk in chunks) < 0.001 * deformation.tets
+
+
+def test_one_thighs_effort_moves_that_thighs_skin_alone(body, deform):
+    vasti = [
+        0.5 * (muscle.name.startswith("vastus") and muscle.name.endswith(".L")) for muscle in body.muscles
+    ]
+    moved = np.linalg.norm(deform(Motion.at_rest(body.figure.skeleton, 1, 24), vasti)[0][0], axis=1)
+    weights = body.figure.weights
+    assert moved[weights[:, INDEX["thigh.L"]] > 0.9].max() > 0.004
+    assert moved[weights[:, INDEX["thigh.R"]] > 0.9].max() < 1e-4
+
+
+def test_face_fingers_and_toes_never_move(body, deform):
+    skin = deform(Motion.at_rest(body.figure.skeleton, 1, 24), 1.0)[0][0]
+    ends = [INDEX[name] for name in ("head", "hand.L", "hand.R", "toes.L", "toes.R")]
+    assert not skin[body.figure.weights[:, ends].sum(1) > 0.5].any()
+
+
+def test_symmetric_effort_gives_symmetric_muscles(body, deform):
+    _, muscles, deformation, _ = deform(Motion.at_rest(body.figure.skeleton, 1, 24), 0.6)
+    sides = np.array([name[-1] for name in deformation.surface.names])[deformation.surface.muscle]
+    solved = deformation.surface.tendon < 1
+    left, right = (muscles[0, solved & (sides == side)] for side in "LR")
+    assert np.abs(left * (-1, 1, 1) - right).max() < 0.001
+
+
+def test_flesh_is_the_same_facing_any_way_far_from_the_origin(workload, deform):
+    motion = clip(workload[1], slice(20, 28))
+    turn = Rotation.from_euler("z", 180, degrees=True).as_matrix()
+    elsewhere = Motion(motion.fps, np.add(motion.position @ turn.T, (900, -500, 20)), turn @ motion.rotation)
+    assert np.percentile(np.abs(deform(motion, 0.3)[0] - deform(elsewhere, 0.3)[0]), 99.9) < 1e-4
+
+
+def test_flesh_lags_when_the_body_is_jolted(body, deform):
+    motion = Motion.at_rest(body.figure.skeleton, 14, 24)
+    motion.position[3:, :, 2] += 0.08 * np.arange(1, 12)[:, None]
+    sag = deform(motion, 0.0)[0][..., 2].mean(1)
+    assert sag[2:4].min() < -1e-4
+    assert abs(sag[-1]) < 0.1 * abs(sag.min())
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_impossible_poses_do_no_lasting_harm(body, deform, seed):
+    motion, joints = Motion.at_rest(body.figure.skeleton, 30, 24), body.figure.skeleton.joints
+    wild = Rotation.random(6 * len(joints), seed).as_matrix().reshape(6, -1, 3, 3)
+    motion.rotation[:6] = wild
+    for child, parent in enumerate(PARENTS[1:], 1):
+        motion.position[:6, child] = motion.position[:6, parent] + wild[:, parent] @ (
+            joints[child] - joints[parent]
+        )
+    skin, muscles, _, _ = deform(motion, 0.2 * (np.arange(30) < 6)[:, None])
+    assert np.isfinite(muscles).all()
+    assert np.abs(skin).max() < 0.03
+    assert np.percentile(np.abs(skin[-1]), 99) < 0.001
+
+
+@pytest.mark.parametrize("muscle", ["biceps", "soleus"])
+def test_muscle_follows_the_line_muscles_force_length_curve(muscle):
+    assert fibres.error(fibres.tissues()[muscle]) < 0.1
