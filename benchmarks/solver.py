@@ -38,7 +38,7 @@ def newton_ms_per_frame(tissues: Sequence[Tissue], substeps: int) -> float:
         for corners in (tissue.tets + first).tolist():
             builder.add_tetrahedron(*corners, k_mu=MODULUS, k_lambda=BULK_MODULUS)
     model = builder.finalize(device="cpu")
-    model.particle_grid = None  # no contact between particles
+    model.particle_grid, model.particle_max_radius = None, 0.0  # no contact between particles
     solver = newton.solvers.SolverXPBD(model, iterations=1)
     state, following, control = model.state(), model.state(), model.control()
     seconds = []

@@ -19,11 +19,13 @@ from rlmuscle.skeleton import SEGMENTS, Figure
 
 NEIGHBOURS = 48
 DRAG = 0.25  # share of a muscle's motion along its own surface that the skin takes on
+SWELLING = 1.5  # of the skin over that of the muscle under it, for the deeper muscles that swell as well
 HOLLOWING = 0.6  # share of a muscle's sinking that the skin follows; it spans the rest
+FOLDING = 20.0  # the middle of a right-angled bend moves a quarter as far as open skin
 # Lengths, over the body's height:
 LAYER = 0.005  # depth over which deeper tissue loses its say
 REACH = 0.06  # distance at which skin no longer feels a muscle
-FARTHEST = 0.016  # that the skin's own tension lets it move
+FARTHEST = 0.013  # that the skin's own tension lets it move
 SLACK = 0.004  # by which a muscle may stand out of the skin and still count as under it
 RELIEF = 0.004  # the most that a firm muscle's form stands out or sinks in
 RELIEF_SPAN = 0.025  # radius within which a form counts as relief
@@ -37,7 +39,9 @@ class SkinBinding:
         points = np.vstack([surface.vertices, body.bones.vertices])
         quads = np.vstack([surface.quads, len(surface.vertices) + body.bones.triangles[:, [0, 1, 2, 2]]])
         areas = lattice.vertex_areas(points, quads)
-        blend = _blend(body, points, areas, np.vstack([surface.weights, body.bones.weights]))
+        weights = np.vstack([surface.weights, body.bones.weights])
+        blend = _blend(body, points, areas, weights)
+        carried = body.figure.weights + 2 * blend @ weights + 1e-9  # wider at joints than the rig's own
         outwards = _unit(blend @ _unit(areas))
         blend = blend[:, : len(surface.vertices)]
         triangles = np.vstack([surface.quads[:, [0, 1, 2]], surface.quads[:, [0, 2, 3]]])
@@ -48,18 +52,29 @@ class SkinBinding:
         self._muscle = surface.muscle[self._sources]
         self._normals = _unit(areas[self._sources]).astype(np.float32)
         self._relief = (_relief(body, points, triangles)[:, None] * outwards).astype(np.float32)
-        self._farthest = np.float32(FARTHEST * body.height)
+        self._weights = (carried / carried.sum(1, keepdims=True)).astype(np.float32)
+        self._height = body.height
 
-    def follow(self, shift: FloatArray, activation: FloatArray) -> FloatArray:
-        """The skin's correction (skin vertices, 3) for a shift of the muscles' surface, both at rest."""
+    def follow(self, shift: FloatArray, activation: FloatArray, turns: FloatArray) -> FloatArray:
+        """The skin's correction (skin vertices, 3) for a shift of the muscles' surface, both at rest.
+
+        `activation` is by muscle, and `turns` (segments, 4) are the pose's quaternions.
+        """
         shift = shift.take(self._sources, axis=0)
-        rise = np.einsum("vi,vi->v", shift, self._normals)[:, None]
-        rise = np.maximum(rise, HOLLOWING * rise) - DRAG * rise
+        rise = _dot(shift, self._normals)
+        rise = np.maximum(SWELLING * rise, HOLLOWING * rise) - DRAG * rise
         firm = (activation / firmness(activation)).astype(np.float32).take(self._muscle)
-        moved = (
-            self._blend @ (DRAG * shift + rise * self._normals) + (self._blend @ firm)[:, None] * self._relief
-        )
-        return moved / np.sqrt(1 + np.einsum("vi,vi->v", moved, moved)[:, None] / self._farthest**2)
+        moved = self._blend @ (DRAG * shift + rise * self._normals)
+        moved += (self._blend @ firm)[:, None] * self._relief
+
+        # A blend of turns shrinks where the skin folds over a joint. The rig crumples it enough there.
+        blended = self._weights @ turns.astype(np.float32)
+        farthest = FARTHEST * self._height / (1 + FOLDING * np.maximum(1 - _dot(blended, blended), 0))
+        return moved / np.sqrt(1 + _dot(moved, moved) / farthest**2)
+
+
+def _dot(a: FloatArray, b: FloatArray) -> FloatArray:
+    return np.einsum("vi,vi->v", a, b)[:, None]
 
 
 def _unit(vectors: FloatArray) -> FloatArray:

@@ -10,7 +10,7 @@ from rlmuscle.compute import Device
 from rlmuscle.flesh.cycle import Cycle
 from rlmuscle.flesh.driving import drive_muscles
 from rlmuscle.flesh.meshing import cell_counts, mesh_muscle, muscle_surface
-from rlmuscle.flesh.posing import Timeline
+from rlmuscle.flesh.posing import Timeline, quaternions
 from rlmuscle.flesh.skin import SkinBinding
 from rlmuscle.flesh.solver import Solver
 from rlmuscle.flesh.tendons import Tendons
@@ -58,17 +58,17 @@ class Deformation:
 
     def chunks(self) -> Iterator[Chunk]:
         skin, solver = SkinBinding(self._body, self._muscles), self.settled_solver()
+        turns = quaternions(self._motion)
         for first in range(0, self._motion.frames, CHUNK_FRAMES):
             origins = self.timeline.origins[first : first + CHUNK_FRAMES]
             started = time.perf_counter()
             frames = [solver.step(inputs) for inputs in self.timeline.inputs(first, len(origins))]
             seconds = time.perf_counter() - started
+            shifts = (frame.shifts for frame in frames)
             posed = np.stack([frame.positions for frame in frames]) + origins[:, None].astype(np.float32)
             yield Chunk(
                 first=first,
-                skin=np.stack(
-                    list(map(skin.follow, (frame.shifts for frame in frames), self._values[first:]))
-                ),
+                skin=np.stack(list(map(skin.follow, shifts, self._values[first:], turns[first:]))),
                 muscles=self._tendons.attach(posed, self._motion, first),
                 volume_error_max=float(np.max([np.abs(frame.volumes - 1) for frame in frames])),
                 inverted_tets_max=int(max(frame.inverted.sum() for frame in frames)),
