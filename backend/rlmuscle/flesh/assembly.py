@@ -10,7 +10,7 @@ from rlmuscle.compute.program import Program
 from rlmuscle.flesh import lattice
 from rlmuscle.flesh.cycle import Cycle, frame_stages
 from rlmuscle.flesh.kernels import layout as at
-from rlmuscle.flesh.levels import Level, build_levels, carriers, padded
+from rlmuscle.flesh.levels import Level, build_levels, carrier_weights, carriers, padded
 from rlmuscle.flesh.tissue import Contacts, Tissue
 from rlmuscle.skeleton import SEGMENTS
 
@@ -85,6 +85,7 @@ def assemble(
             _describe(row, level, tissue.mirrored)
             row[at.BASE] = memory.add(level.fields)
         rows[:, at.CARRIER : at.RING] = carriers(tissue)
+        rows[:, at.CARRIED] = carrier_weights(tissue).any(0).sum()
         rows[0, at.SURFACE] = padded(len(lattice.surface(tissue.shape)))
 
     finest = table[:, 0]

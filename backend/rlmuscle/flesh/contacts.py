@@ -43,7 +43,7 @@ def find_contacts(
 
 
 def _face_points(tissues: Sequence[Tissue]) -> list[tuple[np.ndarray, ...]]:
-    """For each face: the tissue, the face, the vertices, their places on its grid and in space, their areas."""
+    """By face: its tissue and side, its vertices, their places on its grid and in space, and their areas."""
     return [
         (
             np.full(grid.size, index),

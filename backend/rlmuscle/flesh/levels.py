@@ -38,6 +38,7 @@ def carriers(tissue: Tissue) -> IntArray:
 def carrier_weights(tissue: Tissue) -> FloatArray:
     """(vertices, CARRIERS)"""
     weights = tissue.weights[..., carriers(tissue)].reshape(-1, at.CARRIERS)
+    weights = weights * (weights.max(0) > 1e-3)
     return weights / weights.sum(1, keepdims=True)
 
 

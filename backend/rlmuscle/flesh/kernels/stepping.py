@@ -33,8 +33,8 @@ from rlmuscle.flesh.kernels.layout import (
     uniform3,
 )
 
-# Of linear skinning in a guide. Alone it cuts through a bent joint, and dual quaternions loop out of the skin.
-LINEAR_SHARE = 0.7
+# Linear skinning alone cuts through a bent joint, and dual quaternions alone loop out of the skin.
+LINEAR_SHARE = 0.7  # of a guide
 MOMENTUM = 0.9  # share of a vertex's last drift that the first guess repeats
 FASTEST_DRIFT = 0.05  # of its leash, in a substep
 
@@ -64,7 +64,7 @@ def carry(state: Memory, table: Memory, row: int, item: int, substep: int) -> No
     linear = scale(rest, 0.0)
     turn = (linear[0], linear)
     dual = turn
-    for carrier in range(at.CARRIERS):
+    for carrier in range(table[row + at.CARRIED]):
         source = pose_at(table, row, substep) + at.TRANSFORMS + 8 * table[row + at.CARRIER + carrier]
         own_turn = (uniform(state, source), uniform3(state, source + 1))
         own_dual = (uniform(state, source + 4), uniform3(state, source + 5))

@@ -42,7 +42,7 @@ def _bend(state: Memory, table: Memory, row: int, here: Place, field: int) -> Ve
 
 
 def _hinge(state: Memory, table: Memory, row: int, here: Place) -> Vector:
-    """How an end vertex's attachment shifts as its face tilts with the belly, and spreads as that shortens."""
+    """How an end vertex's pin shifts as its face tilts with the belly, and spreads as that shortens."""
     inwards = (table[row + at.SEGMENTS] + 2) // 3 * table[row + at.LINES]  # a third of the way
     arm = get3(state, here, at.HINGE)
     along = get(state, here, at.ALONG)
