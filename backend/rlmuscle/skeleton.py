@@ -58,8 +58,8 @@ class Figure:
 
     skeleton: Skeleton
     vertices: FloatArray  # (vertices, 3), m
-    triangles: IntArray  # (triangles, 3)
-    weights: FloatArray  # (vertices, segments); a row sums to 1, or to 0 where no bone moves it
+    triangles: IntArray  # (triangles, 3), without those of props
+    weights: FloatArray  # (vertices, segments); a row sums to 1, or to 0 on props and where no bone moves it
 
 
 @dataclass(frozen=True)

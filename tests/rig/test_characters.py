@@ -78,3 +78,9 @@ def test_a_clip_on_the_bones_is_the_clip_on_the_skeleton(data_dir: Path, file: s
 def test_the_fox_is_refused(data_dir: Path) -> None:
     with pytest.raises(InputError, match=r"not a humanoid.*all fours"):
         map_rig(load(data_dir / "characters" / "fox_quadruped.glb"))
+
+
+def test_breast_bones_that_only_constraints_carry_go_with_the_chest(data_dir: Path) -> None:
+    rig = map_rig(load(data_dir / "characters" / "mpfb_male_rigify.blend"))
+    for side in "LR":
+        assert rig.bone_segments[rig.names.index(f"DEF-breast.{side}")] == INDEX["thorax"]

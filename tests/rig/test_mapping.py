@@ -25,7 +25,9 @@ def assert_found(mannequin: Mannequin) -> None:
         segment: names[bone] for segment, bone in mannequin.bones.items()
     }
     assert degrees_between(rig.figure.skeleton.orientation, mannequin.skeleton.orientation).max() < 12
-    np.testing.assert_allclose(rig.figure.weights.sum(axis=1), 1.0)
+    # The separate rods of a tail or a skirt count as props.
+    body = np.isin(mannequin.character.skin.bones[:, 0], [bone for chain in rig.chains for bone in chain])
+    np.testing.assert_allclose(rig.figure.weights[body | rig.figure.weights.any(axis=1)].sum(axis=1), 1.0)
 
 
 @pytest.mark.parametrize("feature", FEATURES)

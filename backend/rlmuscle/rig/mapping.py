@@ -10,6 +10,7 @@ from rlmuscle.character import Animation, Armature, Character
 from rlmuscle.errors import InputError
 from rlmuscle.rig.corrections import corrected_humanoid
 from rlmuscle.rig.humanoid import Humanoid, find_humanoid
+from rlmuscle.rig.props import bare_weights
 from rlmuscle.rig.rest_pose import Surface, measure_skeleton
 from rlmuscle.rig.rotations import TINY, apply, dot, nearest_rotation, norm
 from rlmuscle.rig.tree import BoneTree, lineage, skin_tree, vertex_areas
@@ -53,14 +54,18 @@ def map_rig(character: Character, mapping: Mapping[str, str] | None = None) -> R
     segments = np.full(len(tree.names), -1)
     for segment, chain in enumerate(chains):
         segments[list(chain)] = segment
-    leaders = _leaders(character.armature, tree, humanoid, np.flatnonzero(segments >= 0))
+    chained = np.flatnonzero(segments >= 0)
+    leaders = _leaders(character.armature, tree, humanoid, chained)
     segments = segments[leaders]
 
     cells = np.arange(len(skin.vertices))[:, None] * len(SEGMENTS) + segments[skin.bones]
-    weights = np.bincount(cells.ravel(), skin.weights.ravel(), len(cells) * len(SEGMENTS))
-    weights = weights.reshape(-1, len(SEGMENTS))
+    sums = np.bincount(cells.ravel(), skin.weights.ravel(), len(cells) * len(SEGMENTS))
+    axes = np.linspace(tree.heads[0, chained], tree.ends[0, chained], 5).reshape(-1, 3)
+    weights = bare_weights(skin, sums.reshape(-1, len(SEGMENTS)).astype(float), areas, axes)
+    carried = skin.weights.any(axis=1) & ~weights.any(axis=1)
+    triangles = skin.triangles[~carried[skin.triangles].any(axis=1)]
     skeleton = measure_skeleton(tree, humanoid, Surface(skin.vertices, weights * areas[:, None]))
-    figure = Figure(skeleton, skin.vertices, skin.triangles, weights.astype(float))
+    figure = Figure(skeleton, skin.vertices, triangles, weights)
     return Rig(figure, carriers(humanoid), chains, segments, leaders, tree.names)
 
 

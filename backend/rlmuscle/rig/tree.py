@@ -11,6 +11,7 @@ from rlmuscle.rig.rotations import TINY, norm
 
 FAINT_WEIGHT = 0.05  # automatic weighting leaves such traces far from a bone
 STRAY = 3.0  # skin that lies more of its own widths from its bone was weighted by mistake
+LEAST_LIMB = 0.03  # of the skin; a leg or a spine carries more, and a breast bone less
 TWIN_TOLERANCE = 1e-3  # of the body's size
 
 
@@ -117,7 +118,10 @@ def _link_orphans(
     orphans = np.flatnonzero(skinned & (under[skinned].sum(axis=0) == 1))
     for bone in orphans[np.argsort(-remoteness[orphans])]:
         parent = parents[bone]
-        if parent >= 0 and remoteness[parent] < 0.2 * size and norm(heads[parent] - heads[bone]) < 0.1 * size:
+        central = (
+            parent >= 0 and remoteness[parent] < 0.2 * size and norm(heads[parent] - heads[bone]) < 0.1 * size
+        )
+        if central and area[under[bone]].sum() > LEAST_LIMB * area.sum():
             continue  # its parent is a pelvis without skin
         nearness = (norm(skin.vertices - heads[bone]) / size + 0.02) ** -6
         votes = area**2 * _by_bone(character, shares * nearness[:, None])  # small parts hang from large ones
