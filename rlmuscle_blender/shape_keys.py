@@ -1,9 +1,9 @@
 """Writes corrections as animated shape keys beside the user's, and takes them away again."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import NlaTrack, Object, ShapeKey
 
 from rlmuscle.arrays import FloatArray
 from rlmuscle.wire import Basis
@@ -37,18 +37,35 @@ def add_keys(obj: Object, windows: Iterable[tuple[int, Basis]], from_mesh: Float
     push_to_track(keys, action)
 
 
-def remove_keys(obj: Object) -> None:
-    """Remove our keys and their track, and whatever existed only to hold them."""
+def baked_parts(obj: Object) -> set[ShapeKey | NlaTrack]:
+    """Our keys and tracks on a mesh."""
+    return {*baked_keys(obj), *_baked_tracks(obj)}
+
+
+def rename_keys(obj: Object, rename: Callable[[str], str]) -> None:
+    tracks = _baked_tracks(obj)
+    for part in (*baked_keys(obj), *tracks, *(strip for track in tracks for strip in track.strips)):
+        if rename(part.name) != part.name:
+            part.name = rename(part.name)
+
+
+def _baked_tracks(obj: Object) -> list[NlaTrack]:
+    animation = obj.data.shape_keys and obj.data.shape_keys.animation_data
+    return [track for track in animation.nla_tracks if track.name.startswith(PREFIX)] if animation else []
+
+
+def remove_keys(obj: Object, parts: set[ShapeKey | NlaTrack]) -> None:
+    """Remove these of our keys and tracks, and whatever existed only to hold them."""
     keys = obj.data.shape_keys
     if keys is None:
         return
     if animation := keys.animation_data:
-        tracks = [track for track in animation.nla_tracks if track.name.startswith(PREFIX)]
+        tracks = [track for track in _baked_tracks(obj) if track in parts]
         for track in tracks:
             animation.nla_tracks.remove(track)
         if tracks and not (animation.action or animation.nla_tracks or animation.drivers):
             keys.animation_data_clear()
-    ours = baked_keys(obj)
+    ours = [key for key in baked_keys(obj) if key in parts]
     if keys.reference_key.name == _BASIS and len(ours) == len(keys.key_blocks) - 1:
         obj.shape_key_clear()
         return
@@ -57,5 +74,5 @@ def remove_keys(obj: Object) -> None:
     for key in reversed(ours):
         obj.shape_key_remove(key)
     obj.active_shape_key_index = max(keys.key_blocks.find(active_name), 0)
-    if keys.reference_key.name == _BASIS:  # the user has since built keys on it
+    if keys.reference_key.name == _BASIS and not baked_keys(obj):  # the user has since built keys on it
         keys.reference_key.name = "Basis"

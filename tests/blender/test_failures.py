@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -11,11 +12,20 @@ import psutil
 import pytest
 
 from rlmuscle.errors import InputError
+from rlmuscle_blender.baking import write_bake
 from rlmuscle_blender.engine import EngineError
 from rlmuscle_blender.loading import load_character, new_file
 from rlmuscle_blender.sampling import MAX_FRAMES
 from rlmuscle_blender.simulation import Simulation
-from tests.blender.scenes import activate, bake_made_up, snapshot
+from tests.blender.scenes import (
+    FRAMES,
+    activate,
+    bake_made_up,
+    made_up_result,
+    sampled,
+    shown_vertices,
+    snapshot,
+)
 
 
 def workers(host=None):
@@ -181,3 +191,25 @@ def test_the_worker_ends_with_its_host(athlete_file, tmp_path, end):
     psutil.wait_procs(running, timeout=2)
     assert not running[0].is_running() or running[0].status() == "zombie"
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("earlier", [False, True])
+def test_a_failure_late_in_writing_leaves_the_file_as_it_was(athlete, earlier):
+    if earlier:
+        bake_made_up(athlete)
+        athlete.rlmuscle.view = "MUSCLES"
+    sample = sampled(athlete)[0]
+    outcome, windows = made_up_result(sample)
+    windows[-1] = replace(windows[-1], muscles=windows[-1].skins[0])  # the last keys do not fit their mesh
+    before = snapshot()
+    with pytest.raises(ValueError, match="broadcast"):
+        write_bake(athlete, sample, FRAMES, outcome, windows)
+    assert snapshot() == before
+
+
+def test_a_second_bake_plays_like_the_first_under_the_same_names(athlete):
+    bake_made_up(athlete)
+    before, skin = snapshot(), shown_vertices(bpy.data.objects["Body"], FRAMES[4])
+    bake_made_up(athlete)
+    assert snapshot() == before
+    assert (shown_vertices(bpy.data.objects["Body"], FRAMES[4]) == skin).all()
