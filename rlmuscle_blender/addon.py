@@ -2,9 +2,10 @@
 
 import bpy
 
-from . import operators, panel, preferences, properties
+from . import mapping_operators, operators, panel, preferences, properties, rig_mapping
 
-CLASSES = (*preferences.CLASSES, *properties.CLASSES, *operators.CLASSES, *panel.CLASSES)
+_MODULES = (preferences, rig_mapping, properties, operators, mapping_operators, panel)
+CLASSES = tuple(cls for module in _MODULES for cls in module.CLASSES)
 
 
 def register() -> None:

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from rlmuscle.errors import InputError
-from rlmuscle.settings import Settings
+from rlmuscle.settings import ESTIMATED, Settings
 
-from . import LAST_FRAME
+from . import AUTO, LAST_FRAME
 from .console import quiet
 from .engine import EngineError
 
@@ -36,8 +36,10 @@ def _frames(text: str) -> range:
     return frames
 
 
-def _number_within(low: float, high: float) -> Callable[[str], float]:
-    def number(text: str) -> float:
+def _number_within(low: float, high: float, *words: str) -> Callable[[str], float | str]:
+    def number(text: str) -> float | str:
+        if text in words:
+            return text
         if not low <= float(text) <= high:
             raise argparse.ArgumentTypeError(f"{text} is not between {low:g} and {high:g}")
         return float(text)
@@ -48,12 +50,44 @@ def _number_within(low: float, high: float) -> Callable[[str], float]:
 def _add_settings(parser: argparse.ArgumentParser) -> None:
     for setting in fields(Settings):
         about = setting.metadata
-        flag, text = f"--{setting.name.replace('_', '-')}", f"{about['help']} (default: {setting.default})"
+        words = [AUTO] if setting.name in ESTIMATED else []
+        flag = f"--{setting.name.replace('_', '-')}"
+        text = f"{about['help']} (default: {AUTO if words else setting.default})"
         if "choices" in about:
             parser.add_argument(flag, choices=list(about["choices"]), help=text)
         else:
             low, high = about["range"]
-            parser.add_argument(flag, type=_number_within(low, high), metavar=f"{low:g}..{high:g}", help=text)
+            parser.add_argument(
+                flag, type=_number_within(low, high, *words), metavar=f"{low:g}..{high:g}", help=text
+            )
+
+
+def _add_character(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("character", type=Path, help="A .blend, .glb, .gltf, .vrm or .fbx file")
+    parser.add_argument("--armature", metavar="NAME", help="Which character, in a file with several")
+    parser.add_argument("--mapping", type=Path, metavar="PRESET.json", help="Use this rig mapping preset")
+    parser.add_argument(
+        "--frames",
+        type=_frames,
+        metavar="FIRST:LAST",
+        help="Frames to bake (default: all). Write a negative start as --frames=-10:40",
+    )
+    _add_settings(parser)
+
+
+def _pixels(text: str) -> int:
+    if not (text.isdecimal() and 16 <= int(text) <= 4000):
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number between 16 and 4000")
+    return int(text)
+
+
+def _add_pictures(parser: argparse.ArgumentParser, height: int) -> None:
+    parser.add_argument(
+        "-o", "--output", type=Path, default=Path("out"), metavar="FOLDER", help="(default: out)"
+    )
+    parser.add_argument(
+        "--picture-height", type=_pixels, default=height, metavar="PIXELS", help=f"(default: {height})"
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -66,19 +100,11 @@ def _parser() -> argparse.ArgumentParser:
         help="Simulate a character and save it with the result",
         epilog="Settings stored in a .blend apply unless they are given here.",
     )
-    bake.add_argument("character", type=Path, help="A .blend, .glb, .gltf, .vrm or .fbx file")
+    _add_character(bake)
     bake.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.blend", help="File to write")
     source = bake.add_mutually_exclusive_group()
     source.add_argument("--action", metavar="NAME", help="Play this action alone (default: whatever plays)")
     source.add_argument("--motion", type=Path, metavar="CLIP.bvh", help="Retarget this clip to a new action")
-    bake.add_argument(
-        "--frames",
-        type=_frames,
-        metavar="FIRST:LAST",
-        help="Frames to bake (default: all). Write a negative start as --frames=-10:40",
-    )
-    _add_settings(bake)
-    bake.add_argument("--armature", metavar="NAME", help="Which character, in a file with several")
     bake.add_argument(
         "--activations", type=Path, metavar="OUT.csv", help="Also write each muscle's activation"
     )
@@ -86,11 +112,21 @@ def _parser() -> argparse.ArgumentParser:
     bake.add_argument("--overwrite-input", action="store_true", help="Let the output replace the character")
 
     demo = commands.add_parser("demo", help="Build a figure, simulate it, and write a .blend and pictures")
-    demo.add_argument(
-        "-o", "--output", type=Path, default=Path("out"), metavar="FOLDER", help="(default: out)"
-    )
     _add_settings(demo)
-    demo.add_argument("--picture-height", type=int, default=900, metavar="PIXELS", help="(default: 900)")
+    _add_pictures(demo, 900)
+
+    gallery = commands.add_parser(
+        "gallery",
+        help="Render armature alone, skin and muscles side by side, one sheet for each motion",
+        epilog="A baked .blend is shown as it is, unless a motion, frames, a mapping or a setting is given.",
+    )
+    _add_character(gallery)
+    gallery.add_argument("--action", action="append", default=[], metavar="NAME", help="May be repeated")
+    gallery.add_argument(
+        "--motion", action="append", default=[], type=Path, metavar="CLIP.bvh", help="May be repeated"
+    )
+    gallery.add_argument("--frame", type=int, help="Frame to show (default: where the muscles work hardest)")
+    _add_pictures(gallery, 500)
 
     commands.add_parser("doctor", help="Check the installation")
     return parser
@@ -111,7 +147,7 @@ def _run(options: argparse.Namespace) -> int:
 
     addon.register()
     try:
-        {"bake": commands.bake, "demo": commands.demo}[options.command](options)
+        {"bake": commands.bake, "demo": commands.demo, "gallery": commands.gallery}[options.command](options)
     finally:
         addon.unregister()  # bpy 4.5 hangs at exit while classes are registered
     return 0

@@ -5,12 +5,13 @@ from pathlib import Path
 import bpy
 from bpy.types import Object
 
-from rlmuscle.rig import map_rig, read_bvh, retarget
+from rlmuscle.rig import read_bvh, retarget
 
 from . import temporary
 from .curves import stop_animation
 from .keying import key_animation
-from .sampling import sample_character, scene_fps
+from .rig_mapping import sample_rig
+from .sampling import scene_fps
 
 
 def play_clip(armature: Object, path: Path) -> list[str]:
@@ -18,8 +19,8 @@ def play_clip(armature: Object, path: Path) -> list[str]:
     clip, scene = read_bvh(path), bpy.context.scene
     stop_animation(armature)
     with temporary.at_frame(scene, scene.frame_start):
-        sample = sample_character(armature)
-    animation = retarget(clip, sample.character, map_rig(sample.character), scene_fps())
+        sample, rig = sample_rig(armature)
+    animation = retarget(clip, sample.character, rig, scene_fps())
     constraints = [c for bone in armature.pose.bones for c in bone.constraints if c.enabled]
     for constraint in constraints:
         constraint.enabled = False

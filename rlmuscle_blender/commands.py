@@ -1,5 +1,6 @@
-"""`rlmuscle bake` and `rlmuscle demo`."""
+"""`rlmuscle bake`, `rlmuscle demo` and `rlmuscle gallery`."""
 
+import re
 import sys
 import time
 from argparse import Namespace
@@ -11,14 +12,16 @@ import bpy
 from bpy.types import Object
 
 from rlmuscle.errors import InputError
-from rlmuscle.settings import Settings
+from rlmuscle.settings import ESTIMATED, Settings
 from rlmuscle.wire import Outcome
 
+from . import AUTO
 from .console import progress_bar, quiet
 from .curves import play_action
 from .loading import load_character
+from .mapping_operators import load_preset
 from .outputs import check_distinct, staged, write_activations, write_report
-from .properties import chosen_frames
+from .properties import automatic, chosen_frames
 from .simulation import Simulation
 
 
@@ -27,16 +30,14 @@ def bake(options: Namespace) -> None:
         raise InputError(f"The output {options.output} is a Blender file. End its name with .blend.")
     outputs = [path for path in (options.output, options.activations, options.report) if path]
     in_place = options.overwrite_input and options.output.resolve() == options.character.resolve()
-    check_distinct(
-        [path for path in (None if in_place else options.character, options.motion) if path], outputs
-    )
+    inputs = (None if in_place else options.character, options.motion, options.mapping)
+    check_distinct([path for path in inputs if path], outputs)
     with staged(outputs) as drafts:
         started = time.perf_counter()
-        with quiet():
-            armature = load_character(options.character, options.armature)
-        warnings = _choose_animation(armature, options)
+        armature = _load(options)
+        warnings = _choose_animation(armature, options, options.motion or options.action)
         loading = time.perf_counter() - started
-        outcome = _simulate(armature, options, warnings)
+        outcome = _simulate(armature, warnings)
         started = time.perf_counter()
         _save(drafts[options.output])
         outcome.report["seconds"] |= {"load": loading, "save": time.perf_counter() - started}
@@ -57,7 +58,8 @@ def demo(options: Namespace) -> None:
         with quiet():
             armature = build_figure()
         _frame_scene(armature)
-        outcome = _simulate(armature, options, [])
+        _apply_settings(armature, options)
+        outcome = _simulate(armature, [])
         print("Rendering the pictures...")
         with quiet():
             frames, busiest = chosen_frames(armature), int(outcome.activations.sum(axis=1).argmax())
@@ -70,22 +72,76 @@ def demo(options: Namespace) -> None:
     _summarise(outcome, [blend, *pictures])
 
 
-def _choose_animation(armature: Object, options: Namespace) -> list[str]:
-    """Play what the options ask for, and return any warnings."""
+def gallery(options: Namespace) -> None:
+    from .gallery import baked_activity, render_sheet
+
+    motions = [*options.action, *options.motion] or [None]
+    sheets = [options.output / _sheet_name(options.character, motion) for motion in motions]
+    check_distinct([], sheets)
+    for motion in motions[1:]:  # a mistyped name is refused before minutes of work
+        _choose_animation(_load(options), options, motion)
+    changed = options.frames is not None or options.mapping or _given_settings(options)
+    options.output.mkdir(parents=True, exist_ok=True)
+    with staged(sheets) as drafts:
+        for motion, sheet in zip(motions, sheets, strict=True):
+            armature = _load(options)
+            if changed or motion is not None or not baked_activity(armature):
+                _warn(_simulate(armature, _choose_animation(armature, options, motion)))
+            activity = baked_activity(armature)
+            frame = max(activity, key=activity.__getitem__) if options.frame is None else options.frame
+            if frame not in activity:
+                raise InputError(
+                    f"Frame {frame} is not baked. Choose from {min(activity)} to {max(activity)}."
+                )
+            print(f"Rendering {sheet.stem}, frame {frame}...")
+            with quiet():
+                render_sheet(armature, frame, options.picture_height, drafts[sheet])
+    print(f"Wrote {', '.join(map(str, sheets))}")
+
+
+def _sheet_name(character: Path, motion: str | Path | None) -> str:
+    name = motion.stem if isinstance(motion, Path) else re.sub(r"[^\w-]", "_", motion or "gallery")
+    return f"{character.stem}-{name}.png"
+
+
+def _load(options: Namespace) -> Object:
+    with quiet():
+        armature = load_character(options.character, options.armature)
+    _apply_settings(armature, options)
+    if options.mapping:
+        load_preset(armature, options.mapping)
+    return armature
+
+
+def _given_settings(options: Namespace) -> dict[str, object]:
+    values = {setting.name: getattr(options, setting.name) for setting in fields(Settings)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _apply_settings(armature: Object, options: Namespace) -> None:
+    for name, value in _given_settings(options).items():
+        if name in ESTIMATED and value == AUTO:
+            setattr(armature.rlmuscle, automatic(name), True)
+        else:
+            setattr(armature.rlmuscle, name, value)
+
+
+def _choose_animation(armature: Object, options: Namespace, motion: str | Path | None) -> list[str]:
+    """Play an action, a clip or whatever plays, over the frames asked for. Returns any warnings."""
     warnings = []
-    if options.action is not None:
-        play_action(armature, options.action)
-    elif options.motion:
+    if isinstance(motion, str):
+        play_action(armature, motion)
+    elif motion:
         from .clips import play_clip
 
-        warnings = play_clip(armature, options.motion)
-    stored, replaced = armature.rlmuscle, options.action or options.motion
+        warnings = play_clip(armature, motion)
+    stored = armature.rlmuscle
     if options.frames is not None:
         stored.use_frame_range = True
         stored.frame_start, stored.frame_end = options.frames.start, options.frames.stop - 1
-    elif replaced:
+    elif motion:
         stored.use_frame_range = False
-    if replaced or options.character.suffix.lower() != ".blend":
+    if motion or options.character.suffix.lower() != ".blend":
         _frame_scene(armature)
     return warnings
 
@@ -99,10 +155,7 @@ def _frame_scene(armature: Object) -> None:
         bpy.context.view_layer.objects.active = armature
 
 
-def _simulate(armature: Object, options: Namespace, warnings: list[str]) -> Outcome:
-    for setting in fields(Settings):
-        if (value := getattr(options, setting.name)) is not None:
-            setattr(armature.rlmuscle, setting.name, value)
+def _simulate(armature: Object, warnings: list[str]) -> Outcome:
     with quiet():
         simulation = Simulation(armature)
     with closing(simulation), progress_bar() as progress:
@@ -122,8 +175,12 @@ def _save(path: Path) -> None:
         raise OSError(f"Blender could not save in {path.parent}. {str(error).strip()}") from error
 
 
-def _summarise(outcome: Outcome, outputs: list[Path]) -> None:
+def _warn(outcome: Outcome) -> None:
     for warning in outcome.report["warnings"]:
         print(f"warning: {warning}", file=sys.stderr)
+
+
+def _summarise(outcome: Outcome, outputs: list[Path]) -> None:
+    _warn(outcome)
     frames, muscles = outcome.activations.shape
     print(f"Baked {muscles} muscles over {frames} frames. Wrote {', '.join(map(str, outputs))}")

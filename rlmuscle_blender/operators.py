@@ -130,23 +130,34 @@ class SimulateMuscles(Operator):
         return {"FINISHED"}
 
 
-class ClearBake(Operator):
-    """Remove the character's baked shape keys, muscles and bones"""
+class CharacterOperator:
+    """A button that acts at once on the active character. Subclasses say how in `run`."""
 
-    bl_idname = "rlmuscle.clear_bake"
-    bl_label = "Clear Bake"
     bl_options = {"UNDO"}
 
     @classmethod
     def poll(cls, context: Context) -> bool:
         return _can_run(cls, context)
 
+    def run(self, armature: Object) -> None:
+        raise NotImplementedError
+
     def execute(self, context: Context) -> set[str]:
         try:
-            clear_bake(_chosen_armature(context))
-        except InputError as error:
+            self.run(_chosen_armature(context))
+        except FAILURES as error:
             return _refuse(self, error)
         return {"FINISHED"}
+
+
+class ClearBake(CharacterOperator, Operator):
+    """Remove the character's baked shape keys, muscles and bones"""
+
+    bl_idname = "rlmuscle.clear_bake"
+    bl_label = "Clear Bake"
+
+    def run(self, armature: Object) -> None:
+        clear_bake(armature)
 
 
 CLASSES = (SimulateMuscles, ClearBake)

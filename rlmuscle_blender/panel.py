@@ -1,13 +1,16 @@
 """The RLMuscle tab of the 3D viewport's sidebar."""
 
 from dataclasses import fields
+from typing import cast
 
 from bpy.types import Context, Object, Panel, UILayout
 
-from rlmuscle.settings import Settings
+from rlmuscle.settings import ESTIMATED, Settings
 
 from .baking import has_bake
+from .mapping_operators import FindBones, LoadMapping, ResetMapping, SaveMapping
 from .operators import ClearBake, SimulateMuscles, active_armature
+from .properties import automatic
 from .sampling import whole_range
 
 
@@ -48,7 +51,54 @@ def _draw_settings(layout: UILayout, armature: Object) -> None:
         frames = whole_range(armature)
         row.label(text=f"Whole animation: {frames.start} to {frames.stop - 1}")
     for setting in fields(Settings):
-        layout.prop(stored, setting.name)
+        if setting.name not in ESTIMATED:
+            layout.prop(stored, setting.name)
 
 
-CLASSES = (MusclePanel,)
+class _Subpanel:
+    bl_parent_id = MusclePanel.bl_idname
+    bl_space_type = MusclePanel.bl_space_type
+    bl_region_type = MusclePanel.bl_region_type
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return active_armature(context) is not None and not SimulateMuscles.running
+
+
+class BodyPanel(_Subpanel, Panel):
+    bl_idname = "RLMUSCLE_PT_body"
+    bl_label = "Body"
+
+    def draw(self, context: Context) -> None:
+        stored = cast(Object, active_armature(context)).rlmuscle
+        for name in ESTIMATED:
+            row = self.layout.split(factor=0.72)
+            value, estimated = row.row(), getattr(stored, automatic(name))
+            value.active = not estimated
+            if estimated and not stored.is_property_set(name):
+                value.label(text=stored.bl_rna.properties[name].name)
+            else:
+                value.prop(stored, name)
+            row.prop(stored, automatic(name), toggle=True)
+
+
+class MappingPanel(_Subpanel, Panel):
+    bl_idname = "RLMUSCLE_PT_mapping"
+    bl_label = "Rig Mapping"
+
+    def draw(self, context: Context) -> None:
+        armature = cast(Object, active_armature(context))
+        buttons = self.layout.grid_flow(row_major=True, columns=2, align=True)
+        for operator in (FindBones, ResetMapping, LoadMapping, SaveMapping):
+            buttons.operator(operator.bl_idname)
+        column = self.layout.column(align=True)
+        for entry in armature.rlmuscle.mapping:
+            split = column.split(factor=0.35, align=True)
+            split.label(text=entry.name.replace("_", " ").title())
+            row = split.row(align=True)
+            row.prop_search(entry, "bone", armature.data, "bones", text="")
+            row.prop(entry, "corrected", text="", icon="PINNED" if entry.corrected else "UNPINNED")
+
+
+CLASSES = (MusclePanel, BodyPanel, MappingPanel)

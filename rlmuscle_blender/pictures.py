@@ -34,7 +34,7 @@ _BACKDROP = (0.022, 0.025, 0.033, 1.0)
 def build_studio(armature: Object, pixels: int) -> None:
     """Add a floor, lights and a camera around the character, for pictures `pixels` high."""
     scene = bpy.context.scene
-    points = _skin_points(armature, scene.frame_current)
+    points = skin_points(armature, scene.frame_current)
     centre = Vector((points.min(axis=0) + points.max(axis=0)) / 2)
     corners = 100.0 * np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]])
     floor = new_mesh_object("Floor", corners, np.arange(4)[None], scene.collection)
@@ -61,7 +61,7 @@ def build_studio(armature: Object, pixels: int) -> None:
 def fit_camera(armature: Object, frames: range) -> None:
     """Move the camera so that it sees the whole character on all of these frames."""
     camera = bpy.context.scene.camera
-    points = np.concatenate([_skin_points(armature, frame) for frame in frames])
+    points = np.concatenate([skin_points(armature, frame) for frame in frames])
     camera.data.lens = _LENS * _MARGIN
     camera.location, _ = camera.camera_fit_coords(bpy.context.evaluated_depsgraph_get(), points.ravel())
     camera.data.lens = _LENS
@@ -75,7 +75,8 @@ def render_pictures(armature: Object, paths: list[Path]) -> None:
         bpy.data.images["Render Result"].save_render(str(path))
 
 
-def _skin_points(armature: Object, frame: int) -> FloatArray:
+def skin_points(armature: Object, frame: int) -> FloatArray:
+    """(vertices, 3), in the world."""
     bpy.context.scene.frame_set(frame)
     posed = [obj.evaluated_get(bpy.context.evaluated_depsgraph_get()) for obj in skin_meshes(armature)]
     return np.concatenate(

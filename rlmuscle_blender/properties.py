@@ -1,15 +1,22 @@
 """`Object.rlmuscle`: a character's settings, generated from the engine's `Settings`."""
 
+from collections.abc import Mapping
 from dataclasses import Field, fields
 from typing import Any
 
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
+from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, IntProperty
 from bpy.types import Object, PropertyGroup
 
-from rlmuscle.settings import Settings
+from rlmuscle.settings import ESTIMATED, Settings
 
 from . import LAST_FRAME, view
+from .rig_mapping import MappedSegment
 from .sampling import whole_range
+
+
+def automatic(name: str) -> str:
+    """The switch that leaves one of the `ESTIMATED` settings to the engine. Setting a value turns it off."""
+    return f"auto_{name}"
 
 
 def _property(setting: Field[Any]) -> object:
@@ -19,6 +26,14 @@ def _property(setting: Field[Any]) -> object:
         items = [(choice, label, "") for choice, label in about["choices"].items()]
         return EnumProperty(items=items, options=set(), **common)
     low, high = about["range"]
+    if setting.name in ESTIMATED:
+        return FloatProperty(
+            min=low,
+            max=high,
+            update=lambda self, context: setattr(self, automatic(setting.name), False),
+            options=set(),
+            **common | {"default": about["typical"]},
+        )
     return FloatProperty(min=low, max=high, subtype="FACTOR", options=set(), **common)
 
 
@@ -31,6 +46,13 @@ def _frame(name: str, description: str, default: int) -> object:
 class CharacterSettings(PropertyGroup):
     __annotations__ = {
         **{setting.name: _property(setting) for setting in fields(Settings)},
+        **{
+            automatic(name): BoolProperty(
+                name="Auto", description="Estimate this from the character", default=True, options=set()
+            )
+            for name in ESTIMATED
+        },
+        "mapping": CollectionProperty(type=MappedSegment),
         "use_frame_range": BoolProperty(
             name="Frame Range",
             description="Simulate these frames, not the whole of the armature's animation",
@@ -53,9 +75,19 @@ class CharacterSettings(PropertyGroup):
 
 
 def engine_settings(armature: Object) -> Settings:
-    return Settings(
-        **{setting.name: getattr(armature.rlmuscle, setting.name) for setting in fields(Settings)}
-    )
+    names = {setting.name for setting in fields(Settings)} - set(_left_automatic(armature))
+    return Settings(**{name: getattr(armature.rlmuscle, name) for name in names})
+
+
+def show_estimates(armature: Object, report: Mapping[str, Any]) -> None:
+    """Put what the engine estimated into the automatic fields, for the user to read and to start from."""
+    for name in _left_automatic(armature):
+        setattr(armature.rlmuscle, name, report[name])
+        setattr(armature.rlmuscle, automatic(name), True)
+
+
+def _left_automatic(armature: Object) -> list[str]:
+    return [name for name in ESTIMATED if getattr(armature.rlmuscle, automatic(name))]
 
 
 def chosen_frames(armature: Object) -> range:

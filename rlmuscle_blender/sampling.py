@@ -91,8 +91,11 @@ def check_size(armature: Object, frames: range) -> None:
         )
 
 
-def sample_character(armature: Object) -> Sample:
-    """The armature and its visible meshes in the rest pose, without any earlier bake."""
+def sample_character(armature: Object, *, any_size: bool = False) -> Sample:
+    """The armature and its visible meshes in the rest pose, without any earlier bake.
+
+    Unless `any_size` is set, a character that cannot be of its real size is refused.
+    """
     meshes = skin_meshes(armature)
     for obj in meshes:
         check_bakeable(obj, armature)
@@ -111,7 +114,8 @@ def sample_character(armature: Object) -> Sample:
             "Give the body an Armature modifier and vertex weights, and unhide it."
         )
     skin = _join(skins)
-    _check_scale(skin)
+    if not any_size:
+        _check_scale(skin)
     return Sample(Character(_sample_bones(armature, space), skin), space, parts)
 
 
@@ -228,7 +232,7 @@ def _check_scale(skin: Skin) -> None:
     if not SIZE_RANGE[0] <= size <= SIZE_RANGE[1]:
         raise InputError(
             f"The character measures {size:.3g} m, and muscles need its real size, between {SIZE_RANGE[0]:g} "
-            f"and {SIZE_RANGE[1]:g} m. Scale the armature, or set Scene > Units > Unit Scale."
+            f"and {SIZE_RANGE[1]:g} m. Set its Height, scale the armature, or set Scene > Units > Unit Scale."
         )
 
 

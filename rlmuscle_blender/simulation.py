@@ -14,7 +14,8 @@ from . import temporary
 from .baking import check_format, write_bake
 from .engine import EngineError, Worker
 from .preferences import engine_python
-from .properties import chosen_frames, engine_settings
+from .properties import chosen_frames, engine_settings, show_estimates
+from .rig_mapping import corrections, show_mapping
 from .sampling import check_size, sample_animation, sample_character
 
 FAILURES = (InputError, EngineError, OSError)  # each has a message for the user, and spares the scene
@@ -30,7 +31,7 @@ class Simulation:
         check_format(armature)
         check_size(armature, self.frames)
         with temporary.at_frame(bpy.context.scene, self.frames[0]):
-            self._sample = sample_character(armature)
+            self._sample = sample_character(armature, any_size=not armature.rlmuscle.auto_height)
             animation = sample_animation(armature, self._sample.space, self.frames)
         if not armature.rlmuscle.use_frame_range and np.ptp(animation.transforms, axis=0).max() < 1e-5:
             raise InputError(
@@ -38,7 +39,9 @@ class Simulation:
                 "an action or a --motion clip, or set a frame range to simulate the still pose."
             )
         sizes = tuple(part.vertices for part in self._sample.parts)
-        job = wire.Job(self._sample.character, animation, engine_settings(armature), sizes)
+        job = wire.Job(
+            self._sample.character, animation, engine_settings(armature), sizes, corrections(armature)
+        )
         self._armature_id = armature.session_uid  # an undo invalidates the object, but not this
         self.worker = Worker(job, engine_python(), bpy.app.tempdir)
         self._sample_seconds = time.perf_counter() - started
@@ -57,6 +60,8 @@ class Simulation:
             raise InputError("The character left the scene during the simulation, so nothing was baked.")
         outcome, windows = self.worker.result()
         write_bake(armature, self._sample, self.frames, outcome, windows)
+        show_estimates(armature, outcome.report)
+        show_mapping(armature, outcome.report["mapping"])
         outcome.report["seconds"] |= {"sample": self._sample_seconds, "bake": time.perf_counter() - started}
         return outcome
 

@@ -47,3 +47,6 @@ class Body:
     bones: Bones
     height: float  # m, standing
     mass: float  # kg
+    muscularity: float = 1.0  # the muscles' volume, over the reference figure's at this size
+    body_fat: float = 15.0  # % of the mass
+    strength: float = 1.0  # force for each kilogram, over that of the body that the skin suggests

@@ -20,7 +20,11 @@ _LEAST_DETERMINANT = 1e-4  # of a skinning matrix over its bones': below it, the
 
 
 def compress(
-    chunks: Iterable[Chunk], job: Job, surface: MuscleSurface, carriers: IntArray
+    chunks: Iterable[Chunk],
+    job: Job,
+    surface: MuscleSurface,
+    carriers: IntArray,
+    tolerance: float = TOLERANCE,
 ) -> Iterator[Window]:
     """The windows of a simulation, each as soon as its frames are solved."""
     sizes = (*job.mesh_sizes, len(surface.vertices))
@@ -38,7 +42,7 @@ def compress(
                 raise FloatingPointError(f"the flesh solve diverged {frame} frames into the range")
             if row == length - 1 or frame == len(transforms) - 1:
                 meshes = np.split(held[: row + 1], np.cumsum(job.mesh_sizes), axis=1)
-                *skins, muscle_basis = (fit_basis(mesh) for mesh in meshes)
+                *skins, muscle_basis = (fit_basis(mesh, tolerance) for mesh in meshes)
                 yield Window(frame - row, tuple(skins), muscle_basis)
 
 

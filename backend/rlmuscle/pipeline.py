@@ -1,14 +1,16 @@
 """The whole way from a rigged, animated character to moving flesh."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from rlmuscle.anatomy import fit_anatomy
-from rlmuscle.body import Body
+import numpy as np
+
+from rlmuscle.anatomy import fit_anatomy, measure_height
+from rlmuscle.body import Body, Bones
 from rlmuscle.character import Animation, Character
 from rlmuscle.compute import Device, open_device
 from rlmuscle.control import find_activations
@@ -16,29 +18,48 @@ from rlmuscle.flesh import Deformation
 from rlmuscle.flesh.specimens import check_device
 from rlmuscle.results import Activations, Chunk, MuscleSurface
 from rlmuscle.rig import Rig, map_rig, sample_motion
-from rlmuscle.settings import QUALITY_TETS, Settings
+from rlmuscle.rig.resizing import resized
+from rlmuscle.settings import ESTIMATED, QUALITY_TETS, Settings
 
 Progress = Callable[[str, float], None]  # a stage's name, and the share of it that is done
+_SHORTFALL = 0.1  # share of the needed activation that may be cut off without a warning
 
 
 def simulate(
-    character: Character, animation: Animation, settings: Settings, progress: Progress = lambda *_: None
+    character: Character,
+    animation: Animation,
+    settings: Settings,
+    progress: Progress = lambda *_: None,
+    mapping: Mapping[str, str] | None = None,
 ) -> "Result":
     """Fit the anatomy and find the activations. The flesh is solved as `Result.chunks` is read."""
     stages = _Stages(progress)
     with stages.run("rig"):
-        rig = map_rig(character)
-        motion = sample_motion(rig, animation)
+        rig = map_rig(character, mapping)
+        scale = settings.height / measure_height(rig.figure) if settings.height else 1.0
+        figure, motion = resized(rig.figure, sample_motion(rig, animation), scale)
         device = open_device(settings.device, check_device)
     with stages.run("anatomy"):
-        body = fit_anatomy(rig.figure)
+        body = fit_anatomy(
+            figure, mass=settings.mass, muscularity=settings.muscularity, body_fat=settings.body_fat
+        )
     with stages.run("control"):
         activations = find_activations(body, motion, settings.emg_weight, partial(progress, "control"))
+        activations = _at_strength(activations, body.strength)
     with stages.run("flesh"):
         deformation = Deformation(
             body, motion, activations, tets=QUALITY_TETS[settings.quality], device=device
         )
-    return Result(rig, body, activations, deformation, device, stages)
+    return Result(rig, body, activations, deformation, device, scale, stages)
+
+
+def _at_strength(activations: Activations, strength: float) -> Activations:
+    """Control assumes the usual strength for a mass. Half as strong, a muscle needs twice the activation."""
+    needed = activations.values / strength
+    values, warnings = np.minimum(needed, 1), activations.warnings
+    if values.sum() < (1 - _SHORTFALL) * needed.sum():
+        warnings += ("The muscles are too weak for this motion. Lower Mass, or raise Muscularity.",)
+    return replace(activations, values=values, warnings=warnings)
 
 
 class _Stages:
@@ -58,11 +79,14 @@ class _Stages:
 
 @dataclass
 class Result:
+    """`body` and `deformation` have the real size; `rig`, `surface`, `bones` and `chunks` the scene's."""
+
     rig: Rig
     body: Body
     activations: Activations
     deformation: Deformation
     device: Device
+    scale: float  # the real size over the scene's
     _stages: _Stages
     _solve_seconds: float = 0.0
     _volume_error: float = 0.0
@@ -70,7 +94,11 @@ class Result:
 
     @property
     def surface(self) -> MuscleSurface:
-        return self.deformation.surface
+        return replace(self.deformation.surface, vertices=self.deformation.surface.vertices / self.scale)
+
+    @property
+    def bones(self) -> Bones:
+        return replace(self.body.bones, vertices=self.body.bones.vertices / self.scale)
 
     def chunks(self) -> Iterator[Chunk]:
         """Solve the flesh, some frames at a time."""
@@ -83,7 +111,7 @@ class Result:
             self._solve_seconds += chunk.solve_seconds
             self._volume_error = max(self._volume_error, chunk.volume_error_max)
             self._inverted_tets = max(self._inverted_tets, chunk.inverted_tets_max)
-            yield chunk
+            yield replace(chunk, skin=chunk.skin / self.scale, muscles=chunk.muscles / self.scale)
 
     def report(self) -> dict[str, Any]:
         """Sizes, times and errors. The flesh's figures cover the chunks that have been read."""
@@ -101,5 +129,7 @@ class Result:
             "pelvis_residual": self.activations.pelvis_residual,
             "volume_error_max": self._volume_error,
             "inverted_tets_max": self._inverted_tets,
+            **{name: getattr(self.body, name) for name in ESTIMATED},
+            "mapping": self.rig.mapping,
             "warnings": [*self.device.warnings, *self.activations.warnings],
         }

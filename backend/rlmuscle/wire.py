@@ -6,7 +6,7 @@ and the rest as one JSON tree. Nothing is pickled, so the two sides may run diff
 """
 
 import json
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
@@ -19,7 +19,7 @@ from rlmuscle.errors import InputError
 from rlmuscle.results import MuscleSurface
 from rlmuscle.settings import Settings
 
-VERSION = 1
+VERSION = 2
 JOB = "job.npz"
 EVENTS = "events.jsonl"
 OUTCOME = "outcome.npz"
@@ -40,6 +40,7 @@ class Job:
     animation: Animation
     settings: Settings
     mesh_sizes: tuple[int, ...]  # the skin's vertices, mesh by mesh
+    mapping: dict[str, str] = field(default_factory=dict)  # corrections, as `map_rig` takes them
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def write(path: Path, record: object) -> None:
             arrays[name] = value
             return name
         if is_dataclass(value):
-            return {field.name: flatten(getattr(value, field.name)) for field in fields(value)}
+            return {part.name: flatten(getattr(value, part.name)) for part in fields(value)}
         return [flatten(item) for item in value] if isinstance(value, tuple) else value
 
     tree = json.dumps(flatten(record), default=lambda number: number.item())

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from rlmuscle import wire
-from rlmuscle.compress import compress
+from rlmuscle.compress import TOLERANCE, compress
 from rlmuscle.errors import InputError
 from rlmuscle.results import Chunk
 
@@ -23,7 +23,7 @@ def run_job(folder: Path, progress: Callable[[str, float], None]) -> None:
     from rlmuscle.pipeline import simulate
 
     job = wire.read(folder / wire.JOB, wire.Job)
-    result = simulate(job.character, job.animation, job.settings, progress)
+    result = simulate(job.character, job.animation, job.settings, progress, job.mapping)
     started, solving = time.perf_counter(), 0.0
 
     def timed_chunks() -> Iterator[Chunk]:
@@ -35,13 +35,13 @@ def run_job(folder: Path, progress: Callable[[str, float], None]) -> None:
             resumed = time.perf_counter()
 
     windows = 0
-    for window in compress(timed_chunks(), job, result.surface, result.rig.bones):
+    for window in compress(timed_chunks(), job, result.surface, result.rig.bones, TOLERANCE / result.scale):
         wire.write(folder / wire.window_file(windows), window)
         windows += 1
     report = result.report()
     report["seconds"] = {**report["seconds"], "compress": time.perf_counter() - started - solving}
     outcome = wire.Outcome(
-        result.rig.bones, result.surface, result.body.bones, result.activations.values, windows, report
+        result.rig.bones, result.surface, result.bones, result.activations.values, windows, report
     )
     wire.write(folder / wire.OUTCOME, outcome)
 

@@ -16,7 +16,9 @@ from rlmuscle.anatomy.quality import tet_squareness
 from rlmuscle.anatomy.unfolding import unfolded
 from rlmuscle.body import Body
 from rlmuscle.errors import InputError
+from rlmuscle.rig import map_rig
 from rlmuscle.skeleton import Figure, Skeleton
+from tests.rig.test_characters import load
 from tools.atlas import survey
 
 LEAN, HEAVY = "anny_lean_male_mixamo.glb", "anny_heavy_unreal.glb"
@@ -29,8 +31,7 @@ def reference_body() -> Body:
 
 @cache
 def body_of(path: Path) -> Body:
-    pytest.importorskip("bpy")
-    return fit_anatomy(survey.load_figure(path))
+    return fit_anatomy(map_rig(load(path)).figure)
 
 
 def control_points(body: Body) -> np.ndarray:

@@ -156,3 +156,28 @@ def test_the_demo_writes_a_baked_figure_and_its_pictures(tmp_path):
     )
     assert skin.size[:] == (80, 100)
     assert np.abs(np.subtract(skin.pixels, muscles.pixels)).mean() > 0.005
+
+
+def test_a_model_in_centimetres_bakes_with_a_height_and_a_preset_and_makes_a_gallery(athlete, tmp_path):
+    athlete.scale *= 100
+    before = shown_vertices(bpy.data.objects["Body"], 42)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "giant.blend"))
+    (tmp_path / "rig.json").write_text(json.dumps({"format": 1, "bones": {"toes.L": ""}}))
+    options = ["--height", "1.8", "--mass", "auto", "--mapping", "rig.json", "--report", "report.json"]
+    run = rlmuscle("bake", "giant.blend", "-o", "baked.blend", *options, cwd=tmp_path)
+    assert run.returncode == 0, run.stderr
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert report["height"] == pytest.approx(1.8) and 60 < report["mass"] < 80
+    assert report["mapping"]["toes.L"] == ""
+    armature = load_character(tmp_path / "baked.blend")
+    assert armature.rlmuscle.auto_mass and armature.rlmuscle.mass == pytest.approx(report["mass"])
+    moved = np.linalg.norm(shown_vertices(bpy.data.objects["Body"], 42) - before, axis=1)
+    assert 0.2 < moved.max() < 4
+
+    run = rlmuscle("gallery", "baked.blend", "--picture-height", "60", cwd=tmp_path)
+    assert run.returncode == 0, run.stderr
+    sheet = bpy.data.images.load(str(tmp_path / "out" / "baked-gallery.png"))
+    assert sheet.size[:] == (6 * 48, 3 * 60)
+    muscles, skin, plain = np.reshape(sheet.pixels, (3, 60, 6, 48, 4))[:, :35]  # below the captions
+    assert (np.ptp(skin[..., 0], axis=(0, 2)) > 0.2).all()
+    assert 0 < np.abs(skin - plain).mean() < np.abs(muscles - plain).mean()

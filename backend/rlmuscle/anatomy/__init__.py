@@ -2,5 +2,6 @@
 
 from rlmuscle.anatomy.atlas import reference_figure
 from rlmuscle.anatomy.fitting import fit_anatomy
+from rlmuscle.anatomy.physique import measure_height
 
-__all__ = ["fit_anatomy", "reference_figure"]
+__all__ = ["fit_anatomy", "measure_height", "reference_figure"]

@@ -20,7 +20,7 @@ from rlmuscle.arrays import FloatArray
 from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS
 
 # Lengths are metres on a body of the atlas's size.
-_SKIN = 0.003  # skin and fascia over a lean muscle
+SKIN = 0.003  # skin and fascia over a lean muscle
 _DEEPEST_COVER = 0.016  # the most of the atlas's own fat that is taken away
 _LEAN_GROWTH, _HEAVY_GROWTH = 0.07, 0.012  # how far flesh grows beyond the atlas's before the rest is fat
 _HEAVY_FAT = 0.012  # the least fat anywhere on a heavy body
@@ -34,6 +34,7 @@ class Probe:
     """Rays from the skeleton out through each vertex of the atlas's skin."""
 
     directions: FloatArray  # (vertices, 3)
+    radii: FloatArray  # (vertices,), m from the skeleton to the atlas's skin
     excess: FloatArray  # (vertices,), m from the atlas's skin to the character's; filled in where unknown
     volume: float  # m3 within the character's skin
     waist: float  # its girth over the atlas's
@@ -59,7 +60,11 @@ def probe_skin(atlas: Atlas, envelope: Envelope) -> Probe:
     excess = np.maximum(excess, -0.7 * radius)
     waist = 1 + np.median((excess / radius)[skin.weights[:, INDEX["lumbar"]] > 0.5])
     return Probe(
-        directions, excess, _volume(skin, skin.vertices + excess[:, None] * directions), float(waist)
+        directions,
+        radius,
+        excess,
+        volume_within(skin, skin.vertices + excess[:, None] * directions),
+        float(waist),
     )
 
 
@@ -73,7 +78,7 @@ def estimate_fat(atlas: Atlas, probe: Probe) -> FloatArray:
     # Breasts, pockets and folds of cloth stand out from their surroundings.
     chest = skin.weights[:, INDEX["thorax"]]
     flesh = _lower_envelope(skin, flesh, (0.008 - 0.008 * chest) * size, probe.directions)
-    return probe.excess - flesh + _SKIN * size
+    return probe.excess - flesh + SKIN * size
 
 
 def fit_girth(atlas: Atlas, probe: Probe, fat: FloatArray) -> Atlas:
@@ -131,7 +136,8 @@ def _lower_envelope(
     return values
 
 
-def _volume(skin: Cage, vertices: FloatArray) -> float:
+def volume_within(skin: Cage, vertices: FloatArray) -> float:
+    """m3, of the atlas's skin with its vertices moved."""
     fine, triangles, _ = Cage(vertices - vertices.mean(0), skin.triangles, skin.weights).subdivided()
     return float(np.linalg.det(fine[triangles]).sum() / 6)
 

@@ -1,0 +1,156 @@
+"""A contact sheet of one baked frame. It rearranges the open scene, so that is not to be saved afterwards.
+
+Its rows are the armature alone, the simulated skin and the muscles. Its columns are `SHOTS`.
+"""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import bpy
+import numpy as np
+from bpy.types import Object
+from mathutils import Vector
+
+from rlmuscle.arrays import FloatArray
+from rlmuscle.rig import sample_motion
+from rlmuscle.skeleton import INDEX
+
+from . import temporary
+from .curves import action_curves
+from .meshes import baked_keys, baked_objects, skin_meshes
+from .pictures import skin_points
+from .rig_mapping import sample_rig
+from .sampling import sample_animation
+from .space import transform
+from .view import show_muscles
+
+LAYERS = ("armature alone", "simulated skin", "muscles")
+SHOTS = {  # the joint in the middle (None: all), the segment that the camera turns with, and its direction
+    "front": (None, "pelvis", (0.5, -1.0, 0.1)),
+    "back": (None, "pelvis", (-0.5, 1.0, 0.1)),
+    "shoulder": ("upper_arm.L", "thorax", (1.0, 0.8, 0.4)),
+    "elbow": ("forearm.L", "upper_arm.L", (1.0, -0.2, 0.0)),
+    "hip": ("thigh.L", "pelvis", (1.0, 0.8, 0.0)),
+    "knee": ("shin.L", "thigh.L", (1.0, -0.4, 0.0)),
+}
+_CLOSE_UP = 0.36  # height of a close-up, over the length from head to ankle
+_ASPECT = 0.8  # of a tile
+_CLAY = (0.72, 0.56, 0.47)
+_BACKDROP = (0.03, 0.033, 0.042)
+
+
+def baked_activity(armature: Object) -> dict[int, float]:
+    """The sum of all activations on each baked frame; nothing without a bake."""
+    playing = [obj.animation_data for obj in baked_objects(armature) if obj.animation_data]
+    activity: dict[int, float] = {}
+    for curve in (curve for data in playing if data.action for curve in action_curves(data.action)):
+        for frame, value in (point.co for point in curve.keyframe_points):
+            activity[round(frame)] = activity.get(round(frame), 0.0) + value
+    return activity
+
+
+def render_sheet(armature: Object, frame: int, pixels: int, path: Path) -> None:
+    """Write a PNG of tiles that are `pixels` high."""
+    show_muscles(armature, False)
+    views = list(_views(armature, frame))
+    camera = _set_stage(armature, pixels)
+    rows = []
+    for layer in LAYERS:
+        with _showing(armature, layer):
+            tiles = []
+            for shot, (centre, direction, height) in zip(SHOTS, views, strict=True):
+                camera.location = centre + 5 * height * direction
+                camera.rotation_euler = direction.to_track_quat("Z", "Y").to_euler()
+                camera.data.ortho_scale = height
+                camera.data.clip_start, camera.data.clip_end = height, 10 * height
+                tiles.append(_render(f"{layer}: {shot}, frame {frame}"))
+            rows.append(np.hstack(tiles))
+    sheet = np.vstack(rows[::-1])  # Blender's images start at the bottom
+    image = bpy.data.images.new("Sheet", sheet.shape[1], sheet.shape[0])
+    image.pixels.foreach_set(sheet.ravel())
+    image.save(filepath=str(path))
+
+
+def _views(armature: Object, frame: int) -> Iterator[tuple[Vector, Vector, float]]:
+    """For each shot, in the world: its centre, the direction to its camera, and its height."""
+    bpy.context.scene.frame_set(frame)
+    sample, rig = sample_rig(armature)
+    motion = sample_motion(rig, sample_animation(armature, sample.space, range(frame, frame + 1)))
+    to_world = np.linalg.inv(sample.space.from_world)
+    joints = transform(to_world, motion.position[0])
+    turns = to_world[:3, :3] @ motion.rotation[0] @ rig.figure.skeleton.orientation
+    line = joints[[INDEX[name] for name in ("head", "thigh.L", "shin.L", "foot.L")]]
+    close = _CLOSE_UP * float(np.linalg.norm(np.diff(line, axis=0), axis=1).sum())
+    skin = skin_points(armature, frame)
+    for joint, segment, offset in SHOTS.values():
+        direction = Vector(turns[INDEX[segment]] @ offset).normalized()
+        if joint == "forearm.L":  # either side of an arm may be turned to the body
+            around = (skin - joints[INDEX[joint]]) / close
+            direction = min(direction, -direction, key=partial(_in_the_way, around))
+        if joint:
+            yield Vector(joints[INDEX[joint]]), direction, close
+        else:
+            axes = np.array(direction.to_track_quat("Z", "Y").to_matrix())
+            low, high = (skin @ axes).min(axis=0), (skin @ axes).max(axis=0)
+            width, height = (high - low)[:2]
+            yield Vector(axes @ (low + high) / 2), direction, 1.12 * float(max(height, width / _ASPECT))
+
+
+def _in_the_way(points: FloatArray, direction: Vector) -> int:
+    """How many points, in close-up heights from a joint, hide it from a camera in that direction."""
+    along = points @ np.array(direction)
+    return int(((along > 0.2) & (np.square(points).sum(axis=1) - along**2 < 0.25**2)).sum())
+
+
+def _set_stage(armature: Object, pixels: int) -> Object:
+    """Leave only the character to render, in Workbench, and return the camera."""
+    scene = bpy.context.scene
+    for obj in set(scene.objects) - {*skin_meshes(armature), *baked_objects(armature)}:
+        obj.hide_render = True
+    scene.timeline_markers.clear()  # they may switch cameras
+    scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
+    scene.collection.objects.link(scene.camera)
+    scene.camera.data.type, scene.camera.data.sensor_fit = "ORTHO", "VERTICAL"
+    scene.world = bpy.data.worlds.new("World")
+    scene.world.color = _BACKDROP
+    scene.view_settings.view_transform, scene.display.render_aa = "Standard", "5"
+    scene.view_settings.exposure = 0.6
+    scene.display.shading.light, scene.display.shading.single_color = "STUDIO", _CLAY
+    render = scene.render
+    render.engine, render.resolution_percentage = "BLENDER_WORKBENCH", 100
+    render.resolution_x, render.resolution_y = round(_ASPECT * pixels), pixels
+    render.use_compositing = render.use_sequencer = render.use_border = render.film_transparent = False
+    if hasattr(render.image_settings, "media_type"):  # from Blender 5.0
+        render.image_settings.media_type = "IMAGE"
+    render.image_settings.file_format, render.image_settings.color_depth = "PNG", "8"
+    for name in dir(render):
+        if name.startswith("use_stamp"):
+            setattr(render, name, name in ("use_stamp", "use_stamp_note"))
+    render.stamp_font_size = max(8, pixels // 30)
+    return scene.camera
+
+
+@contextmanager
+def _showing(armature: Object, layer: str) -> Iterator[None]:
+    keys = [key for obj in skin_meshes(armature) for key in baked_keys(obj)]
+    show_muscles(armature, layer == "muscles")
+    bpy.context.scene.display.shading.color_type = "MATERIAL" if layer == "muscles" else "SINGLE"
+    with temporary.setting(keys, "mute", layer == "armature alone"):
+        yield
+
+
+def _render(caption: str) -> FloatArray:
+    """(rows, columns, 4). Python can read a render only from a file."""
+    bpy.context.scene.render.stamp_note_text = caption
+    bpy.ops.render.render()
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, "tile.png"))
+        bpy.data.images["Render Result"].save_render(path)
+        image = bpy.data.images.load(path)
+        pixels = np.empty((image.size[1], image.size[0], 4), np.float32)
+        image.pixels.foreach_get(pixels.ravel())
+        bpy.data.images.remove(image)
+    return pixels
