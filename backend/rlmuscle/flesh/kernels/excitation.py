@@ -19,6 +19,7 @@ from rlmuscle.flesh.kernels.layout import drive_at, get, put, slot
 APONEUROSIS = 1.2
 TOE = 0.2  # stiffness of slack tendon and aponeurosis, over that at peak force
 ROUNDING = 0.7  # gain of height over width at full activation
+TONE = 0.06  # of the peak force, which the rest shape already bears; without it a slack muscle wanders
 ACTIVE_SLOPE = 1.3  # the steepest that the active force-length curve gets
 PASSIVE_LIMIT = 1.0  # of the peak force: animation may stretch a muscle further than life would
 
@@ -71,7 +72,7 @@ def excite_fibres(state: Memory, table: Memory, row: int, item: int, substep: in
     )
     put(state, here, at.ROUNDING, get(state, here, at.ACROSS_SPRING) * (tallness * tallness - 1.0))
     put(state, here, at.SWELLING, tallness / bounded(easy))
-    put(state, here, at.LINE_PULL, get(state, here, at.STRENGTH) * (active + passive))
+    put(state, here, at.LINE_PULL, get(state, here, at.STRENGTH) * (active + passive + TONE))
     put(state, here, at.SERIES, series)
     put(state, here, at.STIFFNESS, series * (1.0 + give * slope))
 

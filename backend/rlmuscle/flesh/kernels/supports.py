@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rlmuscle.arrays import Real
 from rlmuscle.compute.primitives import Memory, uniform
 from rlmuscle.compute.vectors import (
     Vector,
@@ -13,12 +14,14 @@ from rlmuscle.compute.vectors import (
     cross,
     dot,
     norm,
+    positive,
     rotate,
     scale,
     sub,
     unit,
 )
 from rlmuscle.flesh.kernels import layout as at
+from rlmuscle.flesh.kernels.excitation import TONE
 from rlmuscle.flesh.kernels.layout import Place, beside, get, get3, get4, pose_at, put3, put6, slot, uniform3
 
 DAMPING = 20.0  # 1/s, of motion against the skeleton
@@ -37,8 +40,24 @@ def _bend(state: Memory, table: Memory, row: int, here: Place, field: int) -> Ve
     """The force on a vertex of a unit tension along its line."""
     lines = table[row + at.LINES]
     point = get3(state, here, field)
-    ahead = unit(sub(get3(state, beside(here, lines), field), point))
-    return add(ahead, unit(sub(get3(state, beside(here, -lines), field), point)))
+    along = get(state, here, at.ALONG)
+    ahead = scale(unit(sub(get3(state, beside(here, lines), field), point)), positive(1.0 - along))
+    return add_scaled(ahead, unit(sub(get3(state, beside(here, -lines), field), point)), positive(along))
+
+
+def _sheath(state: Memory, table: Memory, row: int, here: Place, guide_stretch: Real) -> Vector:
+    """Taut fibres would straighten, and flatten the belly. What lies around them takes that load.
+
+    It bears the guide's curve where that is stretched over a joint, and the curve at rest where it folds.
+    Outside a sheath, and at a line's ends, it bears the resting tone alone.
+    """
+    sheathed = get(state, here, at.SHEATHED)
+    wrapped = sheathed * clamp((guide_stretch - 0.75) * 4.0, 0.0, 1.0)
+    bend = scale(rotate(get4(state, here, at.TURN), _bend(state, table, row, here, at.REST)), 1.0 - wrapped)
+    bend = add_scaled(bend, _bend(state, table, row, here, at.GUIDE), wrapped)
+    before = get(state, beside(here, -table[row + at.LINES]), at.STRENGTH)
+    tone = TONE * np.maximum(get(state, here, at.STRENGTH), before * positive(get(state, here, at.ALONG)))
+    return scale(bend, -np.maximum(tone, sheathed * get(state, here, at.LINE_PULL)))
 
 
 def _hinge(state: Memory, table: Memory, row: int, here: Place) -> Vector:
@@ -55,7 +74,7 @@ def _hinge(state: Memory, table: Memory, row: int, here: Place) -> Vector:
 
 
 def support(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
-    """Gather inertia, gravity, damping, the attachment and the bed into one spring on each vertex."""
+    """Gather inertia, gravity, damping, the attachment, the bed and the sheath into one spring."""
     here = slot(table, row, item)
     pose = pose_at(table, row, substep)
     dt = uniform(state, pose + at.STEP_TIME)
@@ -88,13 +107,7 @@ def support(state: Memory, table: Memory, row: int, item: int, substep: int) -> 
     depth = dot(to_guide, normal)
     force = add_scaled(force, normal, firm * np.maximum(depth, BED_ADHESION * depth))
     force = add_scaled(force, across, firm * BED_GRIP * dot(to_guide, across))
-
-    # Taut fibres would straighten, and flatten the belly. What lies around them takes that load: all of it
-    # where the guide is stretched over a joint, and that of their curve at rest where it folds.
-    wrapped = clamp((guide_stretch - 0.75) * 4.0, 0.0, 1.0)
-    bend = scale(rotate(rotation, _bend(state, table, row, here, at.REST)), 1.0 - wrapped)
-    bend = add_scaled(bend, _bend(state, table, row, here, at.GUIDE), wrapped)
-    force = add_scaled(force, bend, -get(state, here, at.SHEATHED) * get(state, here, at.LINE_PULL))
+    force = add(force, _sheath(state, table, row, here, guide_stretch))
 
     none = scale(force, 0.0)
     stiffness = add_diagonal((none, none), inertia + damping + pin)
