@@ -78,7 +78,7 @@ def gallery(options: Namespace) -> None:
     motions = [*options.action, *options.motion] or [None]
     sheets = [options.output / _sheet_name(options.character, motion) for motion in motions]
     check_distinct([], sheets)
-    for motion in motions[1:]:  # a mistyped name is refused before minutes of work
+    for motion in motions:  # a mistyped name is refused before any work
         _choose_animation(_load(options), options, motion)
     changed = options.frames is not None or options.mapping or _given_settings(options)
     options.output.mkdir(parents=True, exist_ok=True)
