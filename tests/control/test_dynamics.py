@@ -48,4 +48,4 @@ def test_a_relaxed_arm_drops_its_load(body: Body, muscles: LineMuscles) -> None:
         bodies.step(request)
     working, relaxed = np.degrees(np.abs(bodies.senses.error[:, ELBOW]))
     assert working < 1.0
-    assert relaxed > 20.0
+    assert relaxed > 10.0

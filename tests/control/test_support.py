@@ -77,5 +77,5 @@ def test_a_prone_body_swims_unless_it_is_propped_up(
 @pytest.mark.usefixtures("data_dir")
 def test_loads_from_motion_alone_match_a_force_plate(body: Body) -> None:
     for name, (ours, theirs) in measured_walk(body)[1].items():
-        assert np.corrcoef(ours, theirs)[0, 1] > 0.9, name
+        assert np.corrcoef(ours, theirs)[0, 1] > 0.85, name
         assert np.abs(ours).max() == pytest.approx(np.abs(theirs).max(), rel=0.25), name

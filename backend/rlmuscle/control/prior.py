@@ -29,6 +29,7 @@ EMG_LEAD = {"walk": 0.1, "run": 0.0}
 _LEAST_PEAKS = {"soleus": 0.4, "gastrocnemius_medialis": 0.5, "gastrocnemius_lateralis": 0.5}
 PEAK_WINDOW = 1.5  # s
 MAX_STIFFNESS = 200.0  # of the prior against effort, at weight 1
+MAX_ANCHOR_STIFFNESS = 1.25  # reached at weight 0.5; beyond it unmeasured muscles yield to the measured
 
 # The atlas's muscles that an electrode stands for, by how their names start, where that is not its own name.
 _STANDS_FOR = {
@@ -78,7 +79,8 @@ def emg_prior(names: Sequence[str], least_effort: FloatArray, gaits: Sequence[Ga
 
 def preference(prior: Prior, weight: float | FloatArray) -> tuple[FloatArray, FloatArray]:
     """The cost a^2 + k (a - target)^2 as (a - preferred)^2 / freedom; returns those two."""
-    stiffness = prior.trust * np.float32(MAX_STIFFNESS * np.power(weight, 3))
+    scale = np.float32(MAX_STIFFNESS * np.power(weight, 3))
+    stiffness = scale * (prior.trust - ANCHOR) + np.minimum(scale * ANCHOR, MAX_ANCHOR_STIFFNESS)
     return prior.target * stiffness / (1 + stiffness), 1 / (1 + stiffness)
 
 
