@@ -32,7 +32,7 @@ def solve(deformation: Deformation) -> tuple[list[Frame], float]:
     """Every frame, and the median milliseconds that one takes with its transfers to and from the device."""
     solver = deformation.settled_solver()
     frames, seconds = [], []
-    for inputs in deformation.timeline.inputs(0, len(deformation.timeline.origins)):
+    for inputs in deformation.inputs(0, FRAMES):
         started = time.perf_counter()
         frames.append(solver.step(inputs))
         seconds.append(time.perf_counter() - started)

@@ -126,3 +126,10 @@ def test_impossible_poses_do_no_lasting_harm(body, deform, seed):
 @pytest.mark.parametrize("muscle", ["biceps", "soleus"])
 def test_muscle_follows_the_line_muscles_force_length_curve(muscle):
     assert fibres.error(fibres.tissues()[muscle]) < 0.1
+
+
+def test_cycle_ends_as_it_begins(workload, deform):
+    bobbing = clip(workload[1], np.r_[20:28, 28:19:-1])
+    skin = deform(bobbing, 0.3)[0]
+    assert np.abs(skin[1] - skin[0]).max() > 0.001
+    assert np.percentile(np.abs(skin[-1] - skin[0]), 99.9) < 1e-4

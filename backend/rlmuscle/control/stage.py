@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from rlmuscle.body import Body
-from rlmuscle.control.loops import between_repeats
 from rlmuscle.control.muscles import line_muscles
 from rlmuscle.control.policy import shipped_policy
 from rlmuscle.control.rigid import joint_quaternions, poses
@@ -13,6 +12,7 @@ from rlmuscle.control.task import prepare_task
 from rlmuscle.control.tracking import overload_warnings, track
 from rlmuscle.control.trajectory import at_frames
 from rlmuscle.errors import InputError
+from rlmuscle.loops import between_repeats
 from rlmuscle.results import Activations
 from rlmuscle.skeleton import SEGMENTS, Motion
 

@@ -63,14 +63,14 @@ class Timeline:
     def __init__(
         self, skeleton: Skeleton, motion: Motion, drive: Drive, tissues: int, substeps: int, gravity: float
     ) -> None:
-        self.origins = motion.position[:, 0]  # (frames, 3), of the solver's frame
+        origins = motion.position[:, 0]
         self._joints, self._substeps, self._frames = skeleton.joints, substeps, motion.frames
         self._step_time = 1 / (motion.fps * substeps)
-        self._poses = np.concatenate([quaternions(motion), motion.position - self.origins[:, None]], -1)
+        self._poses = np.concatenate([quaternions(motion), motion.position - origins[:, None]], -1)
         self._drives = np.stack(
             [np.broadcast_to(part, (motion.frames, tissues)) for part in astuple(drive)], -1
         )
-        self._falls = gravity * GRAVITY - _acceleration(self.origins, motion.fps)
+        self._falls = gravity * GRAVITY - _acceleration(origins, motion.fps)
         self._cuts = np.append(False, _fastest_turn(motion) > SNAP)
         self._rest_gravity = gravity * skeleton.orientation[0] @ GRAVITY
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body
 from rlmuscle.compute import Device
 from rlmuscle.flesh.cycle import Cycle
@@ -14,6 +15,7 @@ from rlmuscle.flesh.posing import Timeline, quaternions
 from rlmuscle.flesh.skin import SkinBinding
 from rlmuscle.flesh.solver import Solver
 from rlmuscle.flesh.tendons import Tendons
+from rlmuscle.loops import between_repeats
 from rlmuscle.results import Activations, Chunk
 from rlmuscle.skeleton import Motion
 
@@ -45,24 +47,34 @@ class Deformation:
         self.surface = self._tendons.surface
         self.substeps = max(1, round(SUBSTEP_RATE / motion.fps))
         drive = drive_muscles(body, self.tissues, motion, activations)
-        self.timeline = Timeline(body.figure.skeleton, motion, drive, len(cells), self.substeps, gravity)
+        repeated, shown = between_repeats(motion)
+        self._lead = shown.start or 0  # frames of a cycle that play before its first
+        if self._lead:
+            drive = drive.at(np.arange(repeated.frames) % self._lead)
+        self._timeline = Timeline(body.figure.skeleton, repeated, drive, len(cells), self.substeps, gravity)
         self._values = activations.values
         self._body, self._motion, self._device, self._cycle = body, motion, device, cycle or Cycle()
 
+    def inputs(self, first: int, count: int) -> FloatArray:
+        """(count, size): the solver's input for some frames of the motion."""
+        return self._timeline.inputs(self._lead + first, count)
+
     def settled_solver(self) -> Solver:
-        """A new solver, with the tissue come to rest in the first pose."""
+        """A new solver, with the tissue come to rest in the first pose, or once through a cycle."""
         solver = Solver(self.tissues, self._device.load, substeps=self.substeps, cycle=self._cycle)
-        for inputs in self.timeline.pre_roll(max(2, round(PRE_ROLL * self._motion.fps))):
+        for inputs in self._timeline.pre_roll(max(2, round(PRE_ROLL * self._motion.fps))):
             solver.step(inputs)
+        for frame in range(-self._lead, 0):
+            solver.step(self.inputs(frame, 1)[0])
         return solver
 
     def chunks(self) -> Iterator[Chunk]:
         skin, solver = SkinBinding(self._body, self._muscles), self.settled_solver()
         turns = quaternions(self._motion)
         for first in range(0, self._motion.frames, CHUNK_FRAMES):
-            origins = self.timeline.origins[first : first + CHUNK_FRAMES]
+            origins = self._motion.position[first : first + CHUNK_FRAMES, 0]
             started = time.perf_counter()
-            frames = [solver.step(inputs) for inputs in self.timeline.inputs(first, len(origins))]
+            frames = [solver.step(inputs) for inputs in self.inputs(first, len(origins))]
             seconds = time.perf_counter() - started
             shifts = (frame.shifts for frame in frames)
             posed = np.stack([frame.positions for frame in frames]) + origins[:, None].astype(np.float32)

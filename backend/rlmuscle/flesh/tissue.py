@@ -1,6 +1,6 @@
 """What the solver is given: pieces of tissue, the contacts between them, and what drives them."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 
 import numpy as np
@@ -70,3 +70,6 @@ class Drive:
     slide_origin: FloatArray | float = 0.0  # m, of the guide along the centre line
     slide_insertion: FloatArray | float = 0.0
     rest_fibre: FloatArray | float = 1.0  # fibre length at rest, over the optimal length
+
+    def at(self, times: IntArray) -> "Drive":
+        return Drive(*(part[times] if np.ndim(part) == 2 else part for part in astuple(self)))
