@@ -14,7 +14,9 @@ from rlmuscle.flesh.tissue import Drive, Tissue
 from rlmuscle.results import Activations
 from rlmuscle.skeleton import Motion
 
-SLACK_STRETCH = 0.78  # of a belly, below which its tendons go slack instead
+# A belly shortens by no more than these shares of its fibres' length and its own. Then its tendons go slack.
+FIBRE_SHORTENING = 0.45
+BELLY_SHORTENING = 0.22
 FARTHEST_SLIDE = 0.3  # of a muscle's end past its guide, over the muscle's length
 CENTRE_POINTS = 7
 _FRAMES_AT_ONCE = 64
@@ -26,7 +28,8 @@ def drive_muscles(body: Body, tissues: Sequence[Tissue], motion: Motion, activat
     cords = np.array([cord_lengths(muscle) for muscle in body.muscles]).T
     reach = np.minimum(cords / 2, FARTHEST_SLIDE * rest) + 1e-6
     belly = rest * np.array([tissue.fleshy.mean() for tissue in tissues])
-    shortfall = np.maximum(activations.lengthening, (SLACK_STRETCH - 1) * belly) - (carried - rest)
+    slack = np.minimum(FIBRE_SHORTENING * activations.optimal_length, BELLY_SHORTENING * belly)
+    shortfall = np.maximum(activations.lengthening, -slack) - (carried - rest)
     slide = np.tanh(shortfall / reach.sum(0))
     return Drive(
         activation=activations.values * hill.force_velocity(activations.velocity),

@@ -17,18 +17,23 @@ from rlmuscle.flesh.kernels.excitation import firmness
 from rlmuscle.results import MuscleSurface
 from rlmuscle.skeleton import SEGMENTS, Figure
 
-NEIGHBOURS = 48
+NEIGHBOURS = 72
 DRAG = 0.25  # share of a muscle's motion along its own surface that the skin takes on
-SWELLING = 1.5  # of the skin over that of the muscle under it, for the deeper muscles that swell as well
-HOLLOWING = 0.6  # share of a muscle's sinking that the skin follows; it spans the rest
+# The skin's rise over that of the muscle under it. Skin holds soft muscle back; beside firm muscle, the
+# deeper ones swell as well.
+SOFT_SWELLING = 0.6
+FIRM_SWELLING = 1.9
+HOLLOWING = 0.5  # share of a muscle's sinking that the skin follows; it spans the rest
 FOLDING = 20.0  # the middle of a right-angled bend moves a quarter as far as open skin
+RELIEF_GAIN = 2.0  # makes up for the blur
 # Lengths, over the body's height:
-LAYER = 0.005  # depth over which deeper tissue loses its say
+LAYER = 0.007  # depth over which deeper tissue loses its say
 REACH = 0.06  # distance at which skin no longer feels a muscle
 FARTHEST = 0.013  # that the skin's own tension lets it move
 SLACK = 0.004  # by which a muscle may stand out of the skin and still count as under it
 RELIEF = 0.004  # the most that a firm muscle's form stands out or sinks in
 RELIEF_SPAN = 0.025  # radius within which a form counts as relief
+RELIEF_BLUR = 0.011  # and within which it is too fine to show
 RELIEF_FAT = 0.012  # thickness of fat that halves it
 
 _STILL = [index for index, name in enumerate(SEGMENTS) if name.startswith(("head", "hand", "toes"))]
@@ -62,8 +67,9 @@ class SkinBinding:
         """
         shift = shift.take(self._sources, axis=0)
         rise = _dot(shift, self._normals)
-        rise = np.maximum(SWELLING * rise, HOLLOWING * rise) - DRAG * rise
         firm = (activation / firmness(activation)).astype(np.float32).take(self._muscle)
+        swelling = SOFT_SWELLING + (FIRM_SWELLING - SOFT_SWELLING) * firm[:, None]
+        rise = np.maximum(swelling * rise, HOLLOWING * rise) - DRAG * rise
         moved = self._blend @ (DRAG * shift + rise * self._normals)
         moved += (self._blend @ firm)[:, None] * self._relief
 
@@ -88,24 +94,34 @@ def _nearest(points: FloatArray, vertices: FloatArray, triangles: IntArray) -> F
 
 def _skin_samples(figure: Figure, spacing: float) -> FloatArray:
     """About one point of the skin to each cube of the given size, however finely it is meshed."""
-    centres = figure.vertices[figure.triangles].mean(1)
-    _, cube, count = np.unique(np.rint(centres / spacing), axis=0, return_inverse=True, return_counts=True)
-    return np.column_stack([np.bincount(cube.ravel(), part) / count for part in centres.T])
+    spots = (
+        np.vstack([np.eye(3) / 2 + 1 / 6, np.full(3, 1 / 3)]) @ figure.vertices[figure.triangles]
+    ).reshape(-1, 3)
+    cubes = np.rint(spots / spacing).astype(int)
+    cubes -= cubes.min(0)
+    _, cube, count = np.unique(
+        np.ravel_multi_index(cubes.T, cubes.max(0) + 1), return_inverse=True, return_counts=True
+    )
+    return np.column_stack([np.bincount(cube, part) / count for part in spots.T])
 
 
 def _relief(body: Body, points: FloatArray, triangles: IntArray) -> FloatArray:
-    """(skin vertices,), m: how much nearer the tissue comes to the skin here than it does round about."""
+    """(skin vertices,), m: how much nearer the tissue comes to the skin here than it does round about.
+
+    "Here" is a small patch too, or a narrow groove would mottle a coarse mesh.
+    """
     span = RELIEF_SPAN * body.height
-    samples, skin = _skin_samples(body.figure, span / 4), body.figure.vertices
-    both = np.vstack([skin, samples])
-    depth, sample_depth = np.split(
-        np.linalg.norm(_nearest(both, points, triangles) - both, axis=1), [len(skin)]
+    samples = _skin_samples(body.figure, span / 4)
+    depth = np.linalg.norm(_nearest(samples, points, triangles) - samples, axis=1)
+    distance, nearest = KDTree(samples).query(body.figure.vertices, min(NEIGHBOURS, len(samples)), workers=-1)
+    here, usual = (
+        np.average(depth[nearest], axis=1, weights=np.clip(1 - (distance / radius) ** 2, 1e-6, 1))
+        for radius in (RELIEF_BLUR * body.height, span)
     )
-    distance, nearest = KDTree(samples).query(skin, min(NEIGHBOURS, len(samples)), workers=-1)
-    weight = np.clip(1 - (distance / span) ** 2, 1e-6, 1)
-    usual = np.average(sample_depth[nearest], axis=1, weights=weight)
     most = RELIEF * body.height
-    return most * np.tanh((usual - depth) / most) / (1 + (usual / (RELIEF_FAT * body.height)) ** 2)
+    return (
+        most * np.tanh(RELIEF_GAIN * (usual - here) / most) / (1 + (usual / (RELIEF_FAT * body.height)) ** 2)
+    )
 
 
 def _blend(body: Body, points: FloatArray, areas: FloatArray, weights: FloatArray) -> sparse.csr_array:
