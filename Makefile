@@ -38,6 +38,7 @@ $(NEXT)/python:
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/python -m pip install --editable ".[blender,pinned,dev,benchmarks]"
+	$(BIN)/python -m pip install --no-deps "opensim==4.6"  # tests' reference; it asks for NumPy 2, and works with bpy's 1
 	touch $@
 
 .venv-next/installed: pyproject.toml tools/requirements-next.txt | $(NEXT)/python
