@@ -29,7 +29,7 @@ from rlmuscle.control.training.corpus import list_clips
 from rlmuscle.control.trajectory import LEAD_IN, at_frames
 from rlmuscle.rig import map_rig, read_bvh, retarget_motion, sample_motion
 from rlmuscle.settings import Settings
-from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS, SIDES, Motion, Skeleton
+from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS, SIDES, Conditions, Motion, Skeleton
 from tools.emg_prior import read_table
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -50,8 +50,8 @@ class Trial:
     task: Task
 
     @classmethod
-    def of(cls, body: Body, motion: Motion, loads: dict[str, float] | None = None) -> "Trial":
-        return cls(body, motion, prepare_task(line_muscles(body), motion, loads or {}))
+    def of(cls, body: Body, motion: Motion, conditions: Conditions | None = None) -> "Trial":
+        return cls(body, motion, prepare_task(line_muscles(body), motion, conditions or Conditions()))
 
     def run(self, weight: float = WEIGHT, controller: Controller | None = None) -> Tracking:
         animated = poses(self.body.figure.skeleton, self.motion)
@@ -310,7 +310,7 @@ def curl_figures() -> Figures:
     body, _ = load(BODIES[0])
     figures = {}
     for kilograms in (0, 5, 10, 20):
-        trial = Trial.of(body, curl(body), {"hand.R": kilograms})
+        trial = Trial.of(body, curl(body), Conditions.carrying({"hand.R": kilograms}))
         result = trial.run()
         for muscle in ("biceps_brachii", "triceps_brachii"):
             figures[f"curl_{kilograms}kg_{muscle}"] = float(trial.mean_of(result, [muscle], "R").mean())

@@ -2,9 +2,27 @@
 
 import bpy
 
-from . import mapping_operators, operators, panel, preferences, properties, rig_mapping
+from . import (
+    list_operators,
+    mapping_operators,
+    operators,
+    panel,
+    preferences,
+    properties,
+    rig_mapping,
+    surroundings,
+)
 
-_MODULES = (preferences, rig_mapping, properties, operators, mapping_operators, panel)
+_MODULES = (
+    preferences,
+    rig_mapping,
+    surroundings,
+    properties,
+    operators,
+    list_operators,
+    mapping_operators,
+    panel,
+)
 CLASSES = tuple(cls for module in _MODULES for cls in module.CLASSES)
 
 

@@ -4,6 +4,7 @@ import argparse
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import fields
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -62,6 +63,14 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
             )
 
 
+def _load(text: str) -> tuple[str, float]:
+    name, _, mass = text.rpartition("=")
+    with suppress(ValueError):
+        if name:
+            return name, float(mass)
+    raise argparse.ArgumentTypeError(f"'{text}' is not BONE=KG, as in hand.R=10")
+
+
 def _add_character(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("character", type=Path, help="A .blend, .glb, .gltf, .vrm or .fbx file")
     parser.add_argument("--armature", metavar="NAME", help="Which character, in a file with several")
@@ -71,6 +80,14 @@ def _add_character(parser: argparse.ArgumentParser) -> None:
         type=_frames,
         metavar="FIRST:LAST",
         help="Frames to bake (default: all). Write a negative start as --frames=-10:40",
+    )
+    parser.add_argument(
+        "--load",
+        action="append",
+        default=[],
+        type=_load,
+        metavar="BONE=KG",
+        help="Carry a mass on a bone or a body part such as hand.R, or hold an object. May be repeated",
     )
     _add_settings(parser)
 
@@ -118,7 +135,7 @@ def _parser() -> argparse.ArgumentParser:
     gallery = commands.add_parser(
         "gallery",
         help="Render armature alone, skin and muscles side by side, one sheet for each motion",
-        epilog="A baked .blend is shown as it is, unless a motion, frames, a mapping or a setting is given.",
+        epilog="A baked .blend is shown as it is, unless a motion, frames or any setting is given.",
     )
     _add_character(gallery)
     gallery.add_argument("--action", action="append", default=[], metavar="NAME", help="May be repeated")

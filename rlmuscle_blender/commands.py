@@ -1,5 +1,6 @@
 """`rlmuscle bake`, `rlmuscle demo` and `rlmuscle gallery`."""
 
+import math
 import re
 import sys
 import time
@@ -13,6 +14,7 @@ from bpy.types import Object
 
 from rlmuscle.errors import InputError
 from rlmuscle.settings import ESTIMATED, Settings
+from rlmuscle.skeleton import SEGMENTS
 from rlmuscle.wire import Outcome
 
 from . import AUTO
@@ -23,6 +25,7 @@ from .mapping_operators import load_preset
 from .outputs import check_distinct, staged, write_activations, write_report
 from .properties import automatic, chosen_frames
 from .simulation import Simulation
+from .surroundings import add_load, remove_load
 
 
 def bake(options: Namespace) -> None:
@@ -80,7 +83,7 @@ def gallery(options: Namespace) -> None:
     check_distinct([], sheets)
     for motion in motions:  # a mistyped name is refused before any work
         _choose_animation(_load(options), options, motion)
-    changed = options.frames is not None or options.mapping or _given_settings(options)
+    changed = options.frames is not None or options.mapping or options.load or _given_settings(options)
     options.output.mkdir(parents=True, exist_ok=True)
     with staged(sheets) as drafts:
         for motion, sheet in zip(motions, sheets, strict=True):
@@ -110,7 +113,23 @@ def _load(options: Namespace) -> Object:
     _apply_settings(armature, options)
     if options.mapping:
         load_preset(armature, options.mapping)
+    if options.load:
+        _replace_loads(armature, options.load)
     return armature
+
+
+def _replace_loads(armature: Object, loads: list[tuple[str, float]]) -> None:
+    """A name is a bone's, else a body part's, else an object's."""
+    while armature.rlmuscle.loads:
+        remove_load(armature, 0)
+    objects = dict(bpy.context.scene.objects.items())
+    for name, mass in loads:
+        if not 0.0 <= mass < math.inf:  # Blender would store these as other numbers
+            raise InputError(f"The load on '{name}' is {mass:g} kg. Give a mass of 0 or more.")
+        if name in objects and name not in (*armature.data.bones.keys(), *SEGMENTS):
+            add_load(armature, mass, prop=objects[name])
+        else:
+            add_load(armature, mass, bone=name)
 
 
 def _given_settings(options: Namespace) -> dict[str, object]:

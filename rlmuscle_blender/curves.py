@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 from bpy.types import ID, Action, FCurve, Object, bpy_prop_collection
+from bpy_extras import anim_utils
 
 from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.errors import InputError
@@ -26,6 +27,20 @@ def action_curves(action: Action) -> list[FCurve]:
         return list(action.fcurves)
     bags = [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
     return [curve for bag in bags for curve in bag.fcurves]
+
+
+def played_curves(owner: Object) -> list[bpy_prop_collection]:
+    """The collections that hold an object's drivers, and the F-curves of its action and NLA strips."""
+    animation = owner.animation_data
+    if animation is None:
+        return []
+    strips = [strip for track in animation.nla_tracks for strip in track.strips]
+    players = [player for player in (animation, *strips) if player.action]
+    if not _SLOTTED:
+        return [animation.drivers, *(action.fcurves for action in {player.action for player in players})]
+    slots = {(player.action, player.action_slot) for player in players if player.action_slot}
+    bags = [anim_utils.action_get_channelbag_for_slot(action, slot) for action, slot in slots]
+    return [animation.drivers, *(bag.fcurves for bag in bags if bag)]
 
 
 def property_path(name: str) -> str:

@@ -8,6 +8,7 @@ from bpy.types import Context, Object, Panel, UILayout
 from rlmuscle.settings import ESTIMATED, Settings
 
 from .baking import has_bake
+from .list_operators import AddLoad, RemoveLoad
 from .mapping_operators import FindBones, LoadMapping, ResetMapping, SaveMapping
 from .operators import ClearBake, SimulateMuscles, active_armature
 from .properties import automatic
@@ -83,6 +84,22 @@ class BodyPanel(_Subpanel, Panel):
             row.prop(stored, automatic(name), toggle=True)
 
 
+class LoadsPanel(_Subpanel, Panel):
+    bl_idname = "RLMUSCLE_PT_loads"
+    bl_label = "Loads"
+
+    def draw(self, context: Context) -> None:
+        armature = cast(Object, active_armature(context))
+        for index, load in enumerate(armature.rlmuscle.loads):
+            column = self.layout.box().column()
+            row = column.row(align=True)
+            row.prop(load, "mass")
+            row.operator(RemoveLoad.bl_idname, text="", icon="X").index = index
+            column.prop_search(load, "bone", armature.data, "bones")
+            column.prop(load, "prop")
+        self.layout.operator(AddLoad.bl_idname, icon="ADD")
+
+
 class MappingPanel(_Subpanel, Panel):
     bl_idname = "RLMUSCLE_PT_mapping"
     bl_label = "Rig Mapping"
@@ -101,4 +118,4 @@ class MappingPanel(_Subpanel, Panel):
             row.prop(entry, "corrected", text="", icon="PINNED" if entry.corrected else "UNPINNED")
 
 
-CLASSES = (MusclePanel, BodyPanel, MappingPanel)
+CLASSES = (MusclePanel, BodyPanel, LoadsPanel, MappingPanel)

@@ -12,6 +12,7 @@ from rlmuscle.settings import ESTIMATED, Settings
 from . import LAST_FRAME, view
 from .rig_mapping import MappedSegment
 from .sampling import whole_range
+from .surroundings import StoredLoad
 
 
 def automatic(name: str) -> str:
@@ -53,6 +54,7 @@ class CharacterSettings(PropertyGroup):
             for name in ESTIMATED
         },
         "mapping": CollectionProperty(type=MappedSegment),
+        "loads": CollectionProperty(type=StoredLoad),
         "use_frame_range": BoolProperty(
             name="Frame Range",
             description="Simulate these frames, not the whole of the armature's animation",

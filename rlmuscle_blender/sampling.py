@@ -19,7 +19,7 @@ from .meshes import (
     modifiers_ahead,
     skin_meshes,
 )
-from .space import Space, read_matrices, read_vectors, transform, world_matrix
+from .space import Space, read_matrices, read_triangles, read_vectors, transform, world_matrix
 
 MAX_VERTICES = 1_000_000
 MAX_FRAMES = 10_000
@@ -164,8 +164,7 @@ def _sample_skin(obj: Object, armature: Object, part: SkinPart) -> Skin:
             modifier.show_viewport &= modifier.name in reshaping
         mesh = twin.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
         vertices = transform(part.from_mesh, read_vectors(mesh.vertices, "co"))
-        triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
-        mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
+        triangles = read_triangles(mesh)
         memberships = _read_memberships(mesh)
     triangles = triangles[_unmasked(obj, memberships)[triangles].all(axis=1)]
     if np.linalg.det(part.from_mesh) < 0:

@@ -17,6 +17,7 @@ from .preferences import engine_python
 from .properties import chosen_frames, engine_settings, show_estimates
 from .rig_mapping import corrections, show_mapping
 from .sampling import check_size, sample_animation, sample_character
+from .surroundings import sample_scene
 
 FAILURES = (InputError, EngineError, OSError)  # each has a message for the user, and spares the scene
 POLL_SECONDS = 0.1
@@ -33,6 +34,7 @@ class Simulation:
         with temporary.at_frame(bpy.context.scene, self.frames[0]):
             self._sample = sample_character(armature, any_size=not armature.rlmuscle.auto_height)
             animation = sample_animation(armature, self._sample.space, self.frames)
+            scene = sample_scene(armature, self._sample.space, self.frames)
         if not armature.rlmuscle.use_frame_range and np.ptp(animation.transforms, axis=0).max() < 1e-5:
             raise InputError(
                 f"'{armature.name}' does not move in frames {self.frames[0]} to {self.frames[-1]}. Give it "
@@ -40,7 +42,7 @@ class Simulation:
             )
         sizes = tuple(part.vertices for part in self._sample.parts)
         job = wire.Job(
-            self._sample.character, animation, engine_settings(armature), sizes, corrections(armature)
+            self._sample.character, animation, engine_settings(armature), sizes, corrections(armature), scene
         )
         self._armature_id = armature.session_uid  # an undo invalidates the object, but not this
         self.worker = Worker(job, engine_python(), bpy.app.tempdir)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import bpy
 import numpy as np
-from bpy.types import Object, bpy_prop_collection
+from bpy.types import Mesh, Object, bpy_prop_collection
 
-from rlmuscle.arrays import FloatArray
+from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.errors import InputError
 
 
@@ -46,6 +46,13 @@ def read_vectors(items: bpy_prop_collection, name: str) -> FloatArray:
     values = np.empty((len(items), 3), np.float32)
     items.foreach_get(name, values.ravel())
     return values
+
+
+def read_triangles(mesh: Mesh) -> IntArray:
+    """(triangles, 3)"""
+    triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
+    mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
+    return triangles
 
 
 def read_matrices(items: bpy_prop_collection, name: str) -> FloatArray:

@@ -37,3 +37,30 @@ class Animation:
 
     fps: float
     transforms: FloatArray  # (frames, bones, 4, 4), each takes a point from rest to its posed place
+
+
+@dataclass(frozen=True)
+class Item:
+    """A rigid object of the scene, in the posed space."""
+
+    name: str
+    vertices: FloatArray  # (vertices, 3), m, on the first frame; at least one
+    triangles: IntArray  # (triangles, 3), wound outwards; may be none
+    transforms: FloatArray  # (frames, 4, 4), each takes a point from the first frame to its own
+
+
+@dataclass(frozen=True)
+class Load:
+    """A mass on a bone, or that of a prop. Without a bone, the hands that hold the prop carry it."""
+
+    mass: FloatArray  # (frames,), kg
+    bone: str = ""  # of the armature, or a canonical segment
+    prop: Item | None = None
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What acts on a character besides gravity and the floor."""
+
+    loads: tuple[Load, ...] = ()
+    first_frame: int = 0  # the host's number for it, for messages

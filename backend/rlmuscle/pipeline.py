@@ -7,22 +7,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from rlmuscle.anatomy import fit_anatomy, measure_height
 from rlmuscle.body import Body, Bones
-from rlmuscle.character import Animation, Character
+from rlmuscle.character import Animation, Character, Scene
 from rlmuscle.compute import Device, open_device
 from rlmuscle.control import find_activations
 from rlmuscle.flesh import Deformation
 from rlmuscle.flesh.specimens import check_device
 from rlmuscle.results import Activations, Chunk, MuscleSurface
 from rlmuscle.rig import Rig, map_rig, sample_motion
+from rlmuscle.rig.loads import carried
 from rlmuscle.rig.resizing import resized
 from rlmuscle.settings import ESTIMATED, QUALITY_TETS, Settings
+from rlmuscle.skeleton import Conditions
 
 Progress = Callable[[str, float], None]  # a stage's name, and the share of it that is done
-_SHORTFALL = 0.1  # share of the needed activation that may be cut off without a warning
 
 
 def simulate(
@@ -31,9 +30,10 @@ def simulate(
     settings: Settings,
     progress: Progress = lambda *_: None,
     mapping: Mapping[str, str] | None = None,
+    scene: Scene | None = None,
 ) -> "Result":
     """Fit the anatomy and find the activations. The flesh is solved as `Result.chunks` is read."""
-    stages = _Stages(progress)
+    stages, scene = _Stages(progress), scene or Scene()
     with stages.run("rig"):
         rig = map_rig(character, mapping)
         scale = settings.height / measure_height(rig.figure) if settings.height else 1.0
@@ -44,22 +44,17 @@ def simulate(
             figure, mass=settings.mass, muscularity=settings.muscularity, body_fat=settings.body_fat
         )
     with stages.run("control"):
-        activations = find_activations(body, motion, settings.emg_weight, partial(progress, "control"))
-        activations = _at_strength(activations, body.strength)
+        conditions = Conditions(
+            carried(scene, character.armature, rig, animation, scale=scale, body_mass=body.mass)
+        )
+        activations = find_activations(
+            body, motion, settings.emg_weight, partial(progress, "control"), conditions=conditions
+        )
     with stages.run("flesh"):
         deformation = Deformation(
             body, motion, activations, tets=QUALITY_TETS[settings.quality], device=device
         )
     return Result(rig, body, activations, deformation, device, scale, stages)
-
-
-def _at_strength(activations: Activations, strength: float) -> Activations:
-    """Control assumes the usual strength for a mass. Half as strong, a muscle needs twice the activation."""
-    needed = activations.values / strength
-    values, warnings = np.minimum(needed, 1), activations.warnings
-    if values.sum() < (1 - _SHORTFALL) * needed.sum():
-        warnings += ("The muscles are too weak for this motion. Lower Mass, or raise Muscularity.",)
-    return replace(activations, values=values, warnings=warnings)
 
 
 class _Stages:

@@ -6,11 +6,13 @@ forearms and hands point straight down, knees and elbows hinge about X, and the 
 The forearm turns with the elbow's hinge, so pronation belongs to the hand.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from rlmuscle.arrays import FloatArray, IntArray
+from rlmuscle.errors import InputError
 
 _TRUNK = {"pelvis": None, "lumbar": "pelvis", "thorax": "lumbar", "neck": "thorax", "head": "neck"}
 _LIMBS = {
@@ -85,3 +87,37 @@ class Motion:
             np.tile(skeleton.joints, (frames, 1, 1)),
             np.tile(np.eye(3), (frames, len(SEGMENTS), 1, 1)),
         )
+
+
+MAX_LOAD = 10.0  # body masses
+
+
+def check_load(name: str, mass: FloatArray, body_mass: float, first_frame: int = 0) -> None:
+    """Refuse kilograms (frames,) that are negative, absurd or not numbers."""
+    wrong = np.flatnonzero(~((mass >= 0.0) & (mass <= MAX_LOAD * body_mass)))
+    if len(wrong):
+        raise InputError(
+            f"The load on '{name}' is {mass[wrong[0]]:g} kg at frame {first_frame + wrong[0]}. "
+            f"Give 0 to {MAX_LOAD * body_mass:.0f} kg."
+        )
+
+
+@dataclass(frozen=True)
+class Burden:
+    """A point mass that a segment carries. Each array has a row for every frame, or one for all."""
+
+    segment: str
+    mass: FloatArray  # (frames,), kg
+    place: FloatArray | None = None  # (frames, 3), m, in the rest pose; by default the segment's middle
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What the control stage must know of a motion besides its poses."""
+
+    burdens: tuple[Burden, ...] = ()
+
+    @classmethod
+    def carrying(cls, loads: Mapping[str, float]) -> "Conditions":
+        """Constant kilograms on named segments."""
+        return cls(tuple(Burden(name, np.array([mass], float)) for name, mass in loads.items()))

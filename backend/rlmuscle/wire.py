@@ -8,18 +8,19 @@ and the rest as one JSON tree. Nothing is pickled, so the two sides may run diff
 import json
 from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
+from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.body import Bones
-from rlmuscle.character import Animation, Character
+from rlmuscle.character import Animation, Character, Scene
 from rlmuscle.errors import InputError
 from rlmuscle.results import MuscleSurface
 from rlmuscle.settings import Settings
 
-VERSION = 2
+VERSION = 3
 JOB = "job.npz"
 EVENTS = "events.jsonl"
 OUTCOME = "outcome.npz"
@@ -41,6 +42,7 @@ class Job:
     settings: Settings
     mesh_sizes: tuple[int, ...]  # the skin's vertices, mesh by mesh
     mapping: dict[str, str] = field(default_factory=dict)  # corrections, as `map_rig` takes them
+    scene: Scene = field(default_factory=Scene)
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,8 @@ def read(path: Path, kind: type[Record]) -> Record:
         def build(hint: Any, value: Any) -> Any:
             if hint in (FloatArray, IntArray):
                 return stored[value]
+            if get_origin(hint) is UnionType:
+                return None if value is None else build(get_args(hint)[0], value)
             if get_origin(hint) is tuple:
                 return tuple(build(get_args(hint)[0], item) for item in value)
             if isinstance(hint, type) and is_dataclass(hint):

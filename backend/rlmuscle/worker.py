@@ -23,7 +23,7 @@ def run_job(folder: Path, progress: Callable[[str, float], None]) -> None:
     from rlmuscle.pipeline import simulate
 
     job = wire.read(folder / wire.JOB, wire.Job)
-    result = simulate(job.character, job.animation, job.settings, progress, job.mapping)
+    result = simulate(job.character, job.animation, job.settings, progress, job.mapping, job.scene)
     started, solving = time.perf_counter(), 0.0
 
     def timed_chunks() -> Iterator[Chunk]:

@@ -114,6 +114,8 @@ def inputs(athlete_file, tmp_path_factory):
         ("athlete.glb --frames 9:3", "9 to 3 has no frames"),
         ("athlete.glb --frames 5", "not FIRST:LAST"),
         ("athlete.glb --frames 0:99999999999", "Blender's frames"),
+        ("athlete.glb --load 10", "not BONE=KG"),
+        ("athlete.glb --load hand.L=nan", "'hand.L' is nan kg"),
         ("athlete.glb --emg-weight nan", "not between 0 and 1"),
     ],
 )
@@ -128,10 +130,16 @@ def test_refused_input_gets_one_line_and_changes_no_file(inputs, arguments, mess
 def test_a_blend_is_replaced_only_on_request_and_keeps_its_settings(athlete, data_dir, tmp_path):
     path, clip = tmp_path / "shot.blend", data_dir / "motions" / "cmu_16_35.bvh"
     bpy.ops.wm.save_as_mainfile(filepath=str(path))
-    run = rlmuscle("bake", path, "-o", path, "--overwrite-input", "--motion", clip, "--frames", "3:6")
+    options = ["--motion", clip, "--frames", "3:6", "--load", "mixamorig:RightHand=12", "--load", "head=1"]
+    run = rlmuscle("bake", path, "-o", path, "--overwrite-input", *options)
     assert run.returncode == 0, run.stderr
     armature = load_character(path)
     assert armature.rlmuscle.quality == "draft"
+    assert [load.mass for load in armature.rlmuscle.loads] == [12, 1]
+    baked = {
+        curve.data_path: curve.evaluate(5) for curve in action_curves(bpy.data.actions["RLM_Activations"])
+    }
+    assert baked['["brachialis.R"]'] > baked['["brachialis.L"]'] + 0.15
     assert armature.animation_data.action.name == clip.stem
     assert bpy.data.actions["RLM_Activations"].frame_range[:] == (3, 6)
     assert "Squat" in bpy.data.actions

@@ -9,12 +9,13 @@ from rlmuscle.control.feedback import fixed_feedback
 from rlmuscle.control.muscles import LineMuscles
 from rlmuscle.control.rigid import STEP, differences
 from rlmuscle.control.task import prepare_task
+from rlmuscle.skeleton import Conditions
 
 ELBOW = AXIS_NAMES.index("forearm.R:x")
 
 
 def test_the_reported_torques_are_what_moves_the_body(body: Body, muscles: LineMuscles) -> None:
-    task = prepare_task(muscles, curl(body), {"hand.R": 8.0})
+    task = prepare_task(muscles, curl(body), Conditions.carrying({"hand.R": 8.0}))
     bodies = MuscleBodies([task], [slice(None)], np.array([0.5]))
     path, outcomes = [bodies.qpos[0].copy()], []
     for _ in range(60):
@@ -40,7 +41,7 @@ def test_the_reported_torques_are_what_moves_the_body(body: Body, muscles: LineM
 
 
 def test_a_relaxed_arm_drops_its_load(body: Body, muscles: LineMuscles) -> None:
-    task = prepare_task(muscles, curl(body), {"hand.R": 8.0})
+    task = prepare_task(muscles, curl(body), Conditions.carrying({"hand.R": 8.0}))
     bodies = MuscleBodies([task, task], [slice(60, 120)] * 2, np.zeros(2))
     for _ in range(30):
         request = fixed_feedback(bodies.senses)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from rlmuscle.body import Body
 from rlmuscle.control import find_activations
 from rlmuscle.errors import InputError
 from rlmuscle.results import Activations
-from rlmuscle.skeleton import INDEX, SEGMENTS, Motion
+from rlmuscle.skeleton import INDEX, SEGMENTS, Burden, Conditions, Motion
 
 
 def level(body: Body, result: Activations, *starts: str) -> np.ndarray:
@@ -54,6 +55,16 @@ def test_muscles_lift_the_body_out_of_a_squat(body: Body, squatting: Activations
     assert squatting.warnings == ()
 
 
+def test_weaker_muscles_work_harder_until_reserves_must_help(
+    body: Body, squat: Motion, squatting: Activations
+) -> None:
+    weak = find_activations(replace(body, strength=0.5), squat, 0.5)
+    assert level(body, weak, *VASTI).mean() > 1.4 * level(body, squatting, *VASTI).mean()
+    feeble = find_activations(replace(body, strength=0.15), squat, 0.5)
+    assert feeble.reserve_share > 3 * squatting.reserve_share
+    assert "shin.L" in feeble.warnings[0]
+
+
 def test_activations_are_smooth_from_the_first_frame(squatting: Activations) -> None:
     assert np.ptp(squatting.values[:12], axis=0).max() < 0.02
     assert np.percentile(np.abs(np.diff(squatting.values, 2, axis=0)), 99) < 0.05
@@ -93,12 +104,31 @@ def test_the_rest_pose_has_no_lengthening(body: Body, frames: int, fps: float) -
 
 def test_the_biceps_answers_to_load_and_the_triceps_does_not(body: Body) -> None:
     results = [
-        find_activations(body, curl(body), 0.5, loads={"hand.L": mass, "hand.R": mass})
+        find_activations(
+            body, curl(body), 0.5, conditions=Conditions.carrying({"hand.L": mass, "hand.R": mass})
+        )
         for mass in (0, 5, 10, 20)
     ]
     assert np.diff([level(body, result, "biceps_brachii").mean() for result in results]).min() > 0.05
     assert max(level(body, result, "triceps_brachii").mean() for result in results) < 0.1
     assert np.abs(results[1].values[0] - results[1].values[-1]).max() < 0.02  # the curl is a loop
+
+
+def test_a_load_acts_only_on_its_frames_and_through_its_lever(body: Body) -> None:
+    skeleton = body.figure.skeleton
+    elbow = {"forearm.R": Rotation.from_euler("x", -90, degrees=True)}
+    held = posed(skeleton, 24, np.tile(skeleton.joints[0], (36, 1)), elbow)
+
+    def biceps(*burdens: Burden) -> np.ndarray:
+        result = find_activations(body, held, 0.5, conditions=Conditions(burdens))
+        assert result.tracking_error_deg < 1.0
+        return level(body, result, "biceps_brachii_long.R")
+
+    keyed = biceps(Burden("hand.R", 8.0 * (np.arange(36) >= 14)))
+    assert keyed[:8] == pytest.approx(biceps()[:8], abs=0.02)
+    assert keyed[-1] == pytest.approx(biceps(Burden("hand.R", np.array([8.0])))[-1], abs=0.02)
+    at_elbow = skeleton.joints[[INDEX["forearm.R"]]]
+    assert biceps(Burden("forearm.R", np.array([8.0]), at_elbow))[-1] < 0.4 * keyed[-1]
 
 
 def test_a_snap_is_carried_by_reserves_and_named(body: Body) -> None:
@@ -137,7 +167,7 @@ def test_bad_input_is_refused_by_name(body: Body, squat: Motion) -> None:
         find_activations(body, squat, 1.5)
     for loads in ({"hand.L": -1.0}, {"hand.L": 1e5}, {"hand.L": np.nan}, {"tail": 1.0}):
         with pytest.raises(InputError, match=next(iter(loads))):
-            find_activations(body, squat, 0.5, loads=loads)
+            find_activations(body, squat, 0.5, conditions=Conditions.carrying(loads))
 
 
 def test_calves_push_and_rest_in_an_unseen_walk(body: Body, data_dir: Path) -> None:

@@ -82,10 +82,11 @@ def passive_force(length: FloatArray) -> FloatArray:
 
 
 def line_muscles(body: Body) -> LineMuscles:
-    """Derive every muscle's line, scaled to the body: lengths by height, forces by mass over height."""
+    """Derive every muscle's line: lengths scale by height, and forces by strength and mass over height."""
     body = _with_deep_spine(with_anatomical_pivots(body))
     length_scale = body.height / MODEL_HEIGHT
-    scale = np.array([body.mass / MODEL_MASS / length_scale, length_scale, length_scale, 1.0, length_scale])
+    force_scale = body.strength * body.mass / MODEL_MASS / length_scale
+    scale = np.array([force_scale, length_scale, length_scale, 1.0, length_scale])
     rows = [
         scale * _table()[part(muscle.name)] if part(muscle.name) in _table() else _from_volume(muscle)
         for muscle in body.muscles

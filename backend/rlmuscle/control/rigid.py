@@ -1,6 +1,6 @@
 """The character as a MuJoCo chain of rigid segments, and its poses in MuJoCo's coordinates."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import mujoco
 import numpy as np
@@ -9,8 +9,7 @@ from scipy.spatial.transform import Rotation
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body
 from rlmuscle.control.axes import CHAIN, JOINTS, part
-from rlmuscle.errors import InputError
-from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS, Motion, Skeleton
+from rlmuscle.skeleton import PARENTS, SEGMENTS, Burden, Motion, Skeleton
 
 STEP = 1.0 / 60.0  # s, of control and of dynamics
 GRAVITY = 9.81  # m/s^2
@@ -18,7 +17,6 @@ DENSITY = 1050.0  # kg/m^3
 MODEL_MASS = 75.3  # kg, of the person whom the tables of masses and strengths describe
 MODEL_HEIGHT = 1.70  # m
 ARMATURE = 0.002  # kg m^2 on each axis, for the soft tissue that turns with small segments
-MAX_LOAD = 10.0  # body masses
 
 # Mass in kg, from Rajagopal et al. (2016), whose one torso is shared out here by estimate; and where the
 # centre of mass lies between joint and tip.
@@ -41,9 +39,8 @@ _DRAG = (0.5, 0.25, 1.5, 0.0, 0.0)  # MuJoCo's blunt, slender and angular drag, 
 _AHEAD_OF_SPINE = ("lumbar", "thorax", "head")
 
 
-def rigid_model(body: Body, loads: Mapping[str, float]) -> mujoco.MjModel:
-    """A model whose zero pose is the neutral pose. `loads` adds kilograms to named segments."""
-    _check_loads(loads, body.mass)
+def rigid_model(body: Body, burdens: Sequence[Burden] = ()) -> mujoco.MjModel:
+    """A model whose zero pose is the neutral pose. It carries constant `burdens`."""
     skeleton = body.figure.skeleton
     spec = mujoco.MjSpec()
     spec.option.timestep = STEP
@@ -71,17 +68,11 @@ def rigid_model(body: Body, loads: Mapping[str, float]) -> mujoco.MjModel:
         cylinder.size = (radius, length / 2, 0.0)
         mujoco.mju_quatZ2Vec(cylinder.quat, tip)
         cylinder.fluid_ellipsoid, cylinder.fluid_coefs = 1, _DRAG
-        if name in loads:
-            link.add_geom(size=(0.03 * body.height, 0.0, 0.0), pos=centre, mass=loads[name])
+        for burden in burdens:
+            if burden.segment == name:
+                place = centre if burden.place is None else to_segment(skeleton, segment, burden.place[0])
+                link.add_geom(size=(0.03 * body.height, 0.0, 0.0), pos=place, mass=burden.mass[0])
     return spec.compile()
-
-
-def _check_loads(loads: Mapping[str, float], body_mass: float) -> None:
-    for name, mass in loads.items():
-        if name not in INDEX:
-            raise InputError(f"No body part is called {name}. Put the load on one of: {', '.join(SEGMENTS)}.")
-        if not 0.0 <= mass <= MAX_LOAD * body_mass:
-            raise InputError(f"The load on {name} is {mass:g} kg. Give 0 to {MAX_LOAD * body_mass:.0f} kg.")
 
 
 def _middle_depth(body: Body, segment: int, on_bone: float) -> float:

@@ -1,10 +1,13 @@
 """The control stage from end to end."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body
+from rlmuscle.control.burdens import check_burdens
 from rlmuscle.control.muscles import line_muscles
 from rlmuscle.control.policy import shipped_policy
 from rlmuscle.control.rigid import joint_quaternions, poses
@@ -14,7 +17,7 @@ from rlmuscle.control.trajectory import at_frames
 from rlmuscle.errors import InputError
 from rlmuscle.loops import between_repeats
 from rlmuscle.results import Activations
-from rlmuscle.skeleton import SEGMENTS, Motion
+from rlmuscle.skeleton import SEGMENTS, Burden, Conditions, Motion
 
 PREPARATION = 0.35  # share of the time that passes before the body moves
 IN_WATER = "The motion does not stand on a floor, so it was simulated as swimming, with buoyancy and drag."
@@ -26,18 +29,20 @@ def find_activations(
     emg_weight: float,
     progress: Callable[[float], None] | None = None,
     *,
-    loads: Mapping[str, float] | None = None,
+    conditions: Conditions | None = None,
 ) -> Activations:
     """The activations with which the body's muscles make this motion.
 
     `emg_weight` runs from least effort (0) to most like measured EMG (1). `progress` is told the share
-    done. `loads` are kilograms carried by named segments.
+    done.
     """
+    conditions = conditions or Conditions()
     _check(motion, emg_weight)
+    check_burdens(conditions.burdens, body.mass)
     report = progress or (lambda share: None)
-    motion, shown = between_repeats(motion)
+    motion, conditions, shown = _between_repeats(motion, conditions)
     muscles = line_muscles(body)
-    task = prepare_task(muscles, motion, loads or {})
+    task = prepare_task(muscles, motion, conditions)
     animated = poses(body.figure.skeleton, motion)
     tracking = track(
         task,
@@ -63,6 +68,23 @@ def find_activations(
         pelvis_residual=tracking.pelvis_residual,
         warnings=overload_warnings(tracking) + ((IN_WATER,) if task.support.in_water else ()),
     )
+
+
+def _between_repeats(motion: Motion, conditions: Conditions) -> tuple[Motion, Conditions, slice]:
+    """A cycle is repeated with its conditions, if those too end as they begin."""
+    repeated, shown = between_repeats(motion)
+    period = shown.start
+    if not period or not all(np.isclose(one.mass[0], one.mass[-1], 0.02, 0.05) for one in conditions.burdens):
+        return motion, conditions, slice(None)
+
+    def again(values: FloatArray) -> FloatArray:
+        return values.take(np.arange(repeated.frames) % period, axis=0, mode="clip")
+
+    burdens = tuple(
+        Burden(one.segment, again(one.mass), None if one.place is None else again(one.place))
+        for one in conditions.burdens
+    )
+    return repeated, replace(conditions, burdens=burdens), shown
 
 
 def _check(motion: Motion, emg_weight: float) -> None:

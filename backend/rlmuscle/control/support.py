@@ -42,10 +42,18 @@ class Support:
 
 
 def find_support(
-    model: mujoco.MjModel, trajectory: Trajectory, needed: FloatArray, contacts: Contacts, height: float
+    model: mujoco.MjModel,
+    trajectory: Trajectory,
+    needed: FloatArray,
+    contacts: Contacts,
+    height: float,
+    mass: float,
 ) -> Support:
-    """The outside forces that best supply what the pelvis's rows of `needed` (steps, dofs) ask for."""
-    weight = GRAVITY * model.body_mass.sum()
+    """The outside forces that best supply what the pelvis's rows of `needed` (steps, dofs) ask for.
+
+    `model` is the body alone, and `mass` includes what it carries.
+    """
+    weight = GRAVITY * mass
     tolerance = _tolerances(height) * weight
     data = mujoco.MjData(model)
     forces = np.zeros_like(contacts.position)
@@ -67,7 +75,7 @@ def find_support(
 
     imbalance = np.linalg.norm((needed - generalised)[:, 3:ROOT_DOFS], axis=1) / (weight * height)
     if np.median(imbalance) > MAX_IMBALANCE and foot_load.sum(axis=1).mean() < LEAST_ON_FEET:
-        of_water = needed - inverse_dynamics(_submerged(model), trajectory)
+        of_water = inverse_dynamics(model, trajectory) - inverse_dynamics(_submerged(model), trajectory)
         return Support(of_water, np.zeros_like(forces), np.zeros_like(foot_load), in_water=True)
     return Support(generalised, forces, foot_load, in_water=False)
 

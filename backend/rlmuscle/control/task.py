@@ -1,6 +1,6 @@
 """Everything that is known about a motion before the body moves: what the controller is asked to do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 import mujoco
@@ -10,6 +10,7 @@ from rlmuscle import hill
 from rlmuscle.arrays import FloatArray
 from rlmuscle.control.allocation import Problem, allocate, turn
 from rlmuscle.control.axes import AXES, AXIS_KINDS, DRIVEN
+from rlmuscle.control.burdens import averaged, carrying_force
 from rlmuscle.control.contacts import Contacts, find_contacts
 from rlmuscle.control.gait import Gait, find_gait
 from rlmuscle.control.muscles import LineMuscles, passive_force
@@ -17,7 +18,7 @@ from rlmuscle.control.prior import emg_prior
 from rlmuscle.control.rigid import MODEL_HEIGHT, MODEL_MASS, STEP, joint_quaternions, poses, rigid_model
 from rlmuscle.control.support import Support, find_support
 from rlmuscle.control.trajectory import inverse_dynamics, smooth_trajectory
-from rlmuscle.skeleton import INDEX, Motion, Skeleton
+from rlmuscle.skeleton import INDEX, Conditions, Motion, Skeleton
 
 # A reserve costs what a muscle with this share of the axis's strength would. It is cheaper where the lines
 # fall short: the atlas has no muscles inside the foot, and one line per fan turns the hip inwards poorly.
@@ -34,7 +35,7 @@ class Reference:
 
     qpos: FloatArray  # (steps, nq)
     qvel: FloatArray  # (steps, dofs)
-    support: FloatArray  # (steps, dofs), generalised force of ground or water
+    support: FloatArray  # (steps, dofs), generalised force of ground or water, and of loads beyond their mean
     torque: FloatArray  # (steps, axes), N m, left to the active fibres
     arms: FloatArray  # (steps, entries), m, see `Paths.entries`
     fibre_length: FloatArray  # (steps, muscles), optimal lengths
@@ -65,13 +66,20 @@ class Task:
     size: float  # mass times height, over the model person's: how joint torques scale
 
 
-def prepare_task(muscles: LineMuscles, motion: Motion, loads: Mapping[str, float]) -> Task:
+def prepare_task(muscles: LineMuscles, motion: Motion, conditions: Conditions) -> Task:
     body = muscles.body
-    model = rigid_model(body, loads)
+    burdens = [burden for burden in conditions.burdens if burden.mass.any()]
+    means = [averaged(burden) for burden in burdens]
+    bare, model = rigid_model(body), rigid_model(body, means)
     trajectory = smooth_trajectory(model, poses(body.figure.skeleton, motion), motion.fps)
-    needed = inverse_dynamics(model, trajectory)
+    needed = modelled = inverse_dynamics(model, trajectory)
+    if burdens:
+        actual, mean = (
+            carrying_force(body, bare, trajectory.qpos, some, motion.fps) for some in (burdens, means)
+        )
+        needed = modelled + (actual - mean)
     contacts = find_contacts(body, model, trajectory.qpos)
-    support = find_support(model, trajectory, needed, contacts, body.height)
+    support = find_support(bare, trajectory, needed, contacts, body.height, model.body_mass.sum())
     net_torque = (needed - support.force)[:, DRIVEN]
 
     quaternions = joint_quaternions(trajectory.qpos)
@@ -87,7 +95,7 @@ def prepare_task(muscles: LineMuscles, motion: Motion, loads: Mapping[str, float
     reference = Reference(
         trajectory.qpos,
         trajectory.qvel,
-        support.force,
+        support.force + (modelled - needed),
         torque,
         arms,
         length,

@@ -21,6 +21,7 @@ CUTOFFS = (2.5, 5.0, 7.0)  # Hz
 LONGEST_STEP = 0.35  # s; a pose that is held for longer is a pause
 LEAD_IN = 6  # steps ahead of the first frame, in which the controller settles
 LEAD_OUT = 2
+EASING = 0.04  # s
 _LONG_LIMBS = [part(SEGMENTS[joint]) in ("thigh", "shin", "upper_arm", "forearm") for joint in JOINTS]
 
 
@@ -86,6 +87,17 @@ def inverse_dynamics(model: mujoco.MjModel, trajectory: Trajectory) -> FloatArra
         mujoco.mj_inverse(model, data)
         force[step] = data.qfrc_inverse
     return force
+
+
+def at_steps(values: FloatArray, steps: int, fps: float) -> FloatArray:
+    """Values given at the frames, interpolated to the steps. The first and the last are held."""
+    frames = np.clip((np.arange(steps) - LEAD_IN) * STEP * fps, 0, len(values) - 1)
+    return make_interp_spline(np.arange(len(values)), values, k=min(1, len(values) - 1))(frames)
+
+
+def eased(values: FloatArray, steps: int, fps: float) -> FloatArray:
+    """`at_steps`, with jumps spread over the time in which a muscle can answer."""
+    return gaussian_filter1d(at_steps(values, steps, fps), EASING / STEP, axis=0, mode="nearest")
 
 
 def at_frames(values: FloatArray, frames: int, fps: float) -> FloatArray:

@@ -109,15 +109,20 @@ def sample_motion(rig: Rig, animation: Animation) -> Motion:
         raise InputError("The animation has no frames. Choose a frame range with at least one.")
     joint_bones = [chain[0] if chain else bone for chain, bone in zip(rig.chains, rig.bones, strict=True)]
     joint_bones[INDEX["thorax"]] = rig.bones[INDEX["thorax"]]  # the ribcage is rigid
+    check_poses(rig, animation, [*joint_bones, *rig.bones])
+    moved = animation.transforms[:, joint_bones].astype(float)
+    position = apply(moved[..., :3, :3], rig.figure.skeleton.joints) + moved[..., :3, 3]
+    rotation = nearest_rotation(animation.transforms[:, rig.bones, :3, :3].astype(float))
+    return Motion(animation.fps, position, rotation)
+
+
+def check_poses(rig: Rig, animation: Animation, bones: list[int]) -> None:
+    """Refuse an animation in which one of these bones has no pose."""
     broken = np.argwhere(~np.isfinite(animation.transforms).all(axis=(2, 3)))
-    broken = broken[np.isin(broken[:, 1], [*joint_bones, *rig.bones])]
+    broken = broken[np.isin(broken[:, 1], bones)]
     if len(broken):
         frame, bone = broken[0]
         raise InputError(
             f"Bone '{rig.names[bone]}' has a pose that is not a number at frame {frame + 1} of the "
             f"{len(animation.transforms)} sampled. Check its keys, drivers and constraints there."
         )
-    moved = animation.transforms[:, joint_bones].astype(float)
-    position = apply(moved[..., :3, :3], rig.figure.skeleton.joints) + moved[..., :3, 3]
-    rotation = nearest_rotation(animation.transforms[:, rig.bones, :3, :3].astype(float))
-    return Motion(animation.fps, position, rotation)

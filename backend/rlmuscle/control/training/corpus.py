@@ -11,7 +11,7 @@ from rlmuscle.body import Body
 from rlmuscle.control.muscles import line_muscles
 from rlmuscle.control.task import Task, prepare_task
 from rlmuscle.rig import read_bvh, retarget_motion
-from rlmuscle.skeleton import Figure, Motion, Skeleton
+from rlmuscle.skeleton import Conditions, Figure, Motion, Skeleton
 
 HELD_OUT = ("cmu_05", "cmu_13", "cmu_17", "cmu_29", "cmu_127")
 FPS = 30.0
@@ -61,7 +61,9 @@ def build_corpus(motions: Path, config: CorpusConfig, seed: int) -> list[Task]:
         frames = slice(first, first + round(config.seconds * fps))
         load = random.uniform(0.0, config.max_load * body.mass) * (random.random() < config.loaded_share)
         stretch = Motion(fps, motion.position[frames], motion.rotation[frames])
-        tasks.append(prepare_task(muscles[which], stretch, {"hand.L": load, "hand.R": load}))
+        tasks.append(
+            prepare_task(muscles[which], stretch, Conditions.carrying({"hand.L": load, "hand.R": load}))
+        )
     return tasks
 
 

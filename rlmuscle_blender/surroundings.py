@@ -1,0 +1,109 @@
+"""What a character carries, as it is stored on the armature and as the engine takes it."""
+
+import bpy
+import numpy as np
+from bpy.props import FloatProperty, PointerProperty, StringProperty
+from bpy.types import Object, PropertyGroup
+
+from rlmuscle.arrays import FloatArray, IntArray
+from rlmuscle.character import Item, Load, Scene
+from rlmuscle.errors import InputError
+
+from . import temporary
+from .curves import played_curves
+from .meshes import baked_objects, skin_meshes
+from .space import Space, read_triangles, read_vectors, transform, world_matrix
+
+_WITH_SURFACE = ("MESH", "CURVE", "SURFACE", "FONT")
+
+
+class StoredLoad(PropertyGroup):
+    __annotations__ = {
+        "bone": StringProperty(
+            name="Bone",
+            description="The bone that carries the load. Leave it empty for a prop that the hands hold",
+            options=set(),
+        ),
+        "prop": PointerProperty(type=Object, name="Prop", description="The object at which the mass acts"),
+        "mass": FloatProperty(
+            name="Mass (kg)", description="It can be keyed", default=5.0, soft_min=0.0, soft_max=200.0
+        ),
+    }
+
+
+def add_load(armature: Object, mass: float, *, bone: str = "", prop: Object | None = None) -> None:
+    load = armature.rlmuscle.loads.add()
+    load.mass, load.bone, load.prop = mass, bone, prop
+
+
+def remove_load(armature: Object, index: int) -> None:
+    """F-curves find a load by its place in the list, so its own go with it and later ones move up."""
+    loads = armature.rlmuscle.loads
+    places = {load.path_from_id("mass"): place for place, load in enumerate(loads)}
+    paths = list(places)
+    for curves in played_curves(armature):
+        for curve in [curve for curve in curves if curve.data_path in places]:
+            place = places[curve.data_path]
+            if place == index:
+                curves.remove(curve)
+            elif place > index:
+                curve.data_path = paths[place - 1]
+    loads.remove(index)
+
+
+def sample_scene(armature: Object, space: Space, frames: range) -> Scene:
+    """The loads on each frame."""
+    loads = list(armature.rlmuscle.loads)
+    if not all(load.bone or load.prop for load in loads):
+        raise InputError("A load has neither a bone nor a prop. Choose one in the Loads panel, or remove it.")
+    objects = list({load.prop for load in loads if load.prop})
+    for obj in objects:
+        if obj.name not in bpy.context.view_layer.objects:
+            raise InputError(
+                f"'{obj.name}' is not in the view layer. Bring it back, or choose another object."
+            )
+    masses, places = np.empty((len(frames), len(loads))), np.empty((len(frames), len(objects), 4, 4))
+    scene = bpy.context.scene
+    idle = [obj for obj in skin_meshes(armature) + baked_objects(armature) if obj not in objects]
+    with (
+        temporary.at_frame(scene, frames[0]),
+        temporary.setting(objects, "hide_viewport", False),
+        temporary.disabled(idle if armature.visible_get() else []),
+    ):
+        for index, frame in reversed(list(enumerate(frames if loads else ()))):
+            scene.frame_set(frame)
+            masses[index] = [load.mass for load in loads]
+            for column, obj in enumerate(objects):
+                places[index, column] = space.from_world @ world_matrix(obj)
+        items = {obj: _item(obj, places[:, column], frames) for column, obj in enumerate(objects)}
+    return Scene(
+        tuple(
+            Load(mass, load.bone, items.get(load.prop)) for mass, load in zip(masses.T, loads, strict=True)
+        ),
+        frames[0],
+    )
+
+
+def _item(obj: Object, places: FloatArray, frames: range) -> Item:
+    """An object in its present shape. One without a surface is a point at its origin."""
+    broken = np.flatnonzero(~np.isfinite(places).all(axis=(1, 2)))
+    if len(broken):
+        raise InputError(
+            f"The place of '{obj.name}' is not a number at frame {frames[broken[0]]}. Repair it."
+        )
+    if np.linalg.det(places[0]) == 0:
+        raise InputError(f"'{obj.name}' has a scale of zero at frame {frames[0]}. Give it a size there.")
+    vertices: FloatArray = np.zeros((1, 3))
+    triangles: IntArray = np.empty((0, 3), np.int32)
+    evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    if obj.type in _WITH_SURFACE and (mesh := evaluated.to_mesh()) and mesh.vertices:
+        vertices, triangles = read_vectors(mesh.vertices, "co"), read_triangles(mesh)
+    evaluated.to_mesh_clear()
+    if not np.isfinite(vertices).all():
+        raise InputError(f"'{obj.name}' has vertices that are not numbers. Repair its mesh.")
+    if np.linalg.det(places[0]) < 0:
+        triangles = triangles[:, ::-1]
+    return Item(obj.name, transform(places[0], vertices), triangles, places @ np.linalg.inv(places[0]))
+
+
+CLASSES = (StoredLoad,)
