@@ -89,6 +89,13 @@ def _add_character(parser: argparse.ArgumentParser) -> None:
         metavar="BONE=KG",
         help="Carry a mass on a bone or a body part such as hand.R, or hold an object. May be repeated",
     )
+    parser.add_argument(
+        "--contact",
+        action="append",
+        default=[],
+        metavar="OBJECT",
+        help="A seat, steps or a bar that the body may rest on or hold on to. May be repeated",
+    )
     _add_settings(parser)
 
 

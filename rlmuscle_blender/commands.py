@@ -83,7 +83,13 @@ def gallery(options: Namespace) -> None:
     check_distinct([], sheets)
     for motion in motions:  # a mistyped name is refused before any work
         _choose_animation(_load(options), options, motion)
-    changed = options.frames is not None or options.mapping or options.load or _given_settings(options)
+    changed = (
+        options.frames is not None
+        or options.mapping
+        or options.load
+        or options.contact
+        or _given_settings(options)
+    )
     options.output.mkdir(parents=True, exist_ok=True)
     with staged(sheets) as drafts:
         for motion, sheet in zip(motions, sheets, strict=True):
@@ -115,7 +121,18 @@ def _load(options: Namespace) -> Object:
         load_preset(armature, options.mapping)
     if options.load:
         _replace_loads(armature, options.load)
+    if options.contact:
+        _replace_supports(armature, options.contact)
     return armature
+
+
+def _replace_supports(armature: Object, names: list[str]) -> None:
+    objects = dict(bpy.context.scene.objects.items())
+    armature.rlmuscle.supports.clear()
+    for name in names:
+        if name not in objects:
+            raise InputError(f"The scene has no object {name!r}. Choose from: {', '.join(objects)}.")
+        armature.rlmuscle.supports.add().object = objects[name]
 
 
 def _replace_loads(armature: Object, loads: list[tuple[str, float]]) -> None:

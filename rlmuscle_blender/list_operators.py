@@ -32,4 +32,25 @@ class RemoveLoad(CharacterOperator, Operator):
         remove_load(armature, self.index)
 
 
-CLASSES = (AddLoad, RemoveLoad)
+class AddSupport(CharacterOperator, Operator):
+    """Add an object that the body may rest on or hold on to, besides the floor"""
+
+    bl_idname = "rlmuscle.add_support"
+    bl_label = "Add Object"
+
+    def run(self, armature: Object) -> None:
+        armature.rlmuscle.supports.add()
+
+
+class RemoveSupport(CharacterOperator, Operator):
+    """Take this object off the list"""
+
+    bl_idname = "rlmuscle.remove_support"
+    bl_label = "Remove Object"
+    __annotations__ = {"index": IntProperty(min=0, options={"HIDDEN"})}
+
+    def run(self, armature: Object) -> None:
+        armature.rlmuscle.supports.remove(self.index)
+
+
+CLASSES = (AddLoad, RemoveLoad, AddSupport, RemoveSupport)

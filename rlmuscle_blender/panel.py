@@ -8,7 +8,7 @@ from bpy.types import Context, Object, Panel, UILayout
 from rlmuscle.settings import ESTIMATED, Settings
 
 from .baking import has_bake
-from .list_operators import AddLoad, RemoveLoad
+from .list_operators import AddLoad, AddSupport, RemoveLoad, RemoveSupport
 from .mapping_operators import FindBones, LoadMapping, ResetMapping, SaveMapping
 from .operators import ClearBake, SimulateMuscles, active_armature
 from .properties import automatic
@@ -100,6 +100,18 @@ class LoadsPanel(_Subpanel, Panel):
         self.layout.operator(AddLoad.bl_idname, icon="ADD")
 
 
+class ContactsPanel(_Subpanel, Panel):
+    bl_idname = "RLMUSCLE_PT_contacts"
+    bl_label = "Contact Objects"
+
+    def draw(self, context: Context) -> None:
+        for index, entry in enumerate(cast(Object, active_armature(context)).rlmuscle.supports):
+            row = self.layout.row(align=True)
+            row.prop(entry, "object", text="")
+            row.operator(RemoveSupport.bl_idname, text="", icon="X").index = index
+        self.layout.operator(AddSupport.bl_idname, icon="ADD")
+
+
 class MappingPanel(_Subpanel, Panel):
     bl_idname = "RLMUSCLE_PT_mapping"
     bl_label = "Rig Mapping"
@@ -118,4 +130,4 @@ class MappingPanel(_Subpanel, Panel):
             row.prop(entry, "corrected", text="", icon="PINNED" if entry.corrected else "UNPINNED")
 
 
-CLASSES = (MusclePanel, BodyPanel, LoadsPanel, MappingPanel)
+CLASSES = (MusclePanel, BodyPanel, LoadsPanel, ContactsPanel, MappingPanel)

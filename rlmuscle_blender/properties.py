@@ -12,7 +12,7 @@ from rlmuscle.settings import ESTIMATED, Settings
 from . import LAST_FRAME, view
 from .rig_mapping import MappedSegment
 from .sampling import whole_range
-from .surroundings import StoredLoad
+from .surroundings import StoredLoad, StoredSupport
 
 
 def automatic(name: str) -> str:
@@ -55,6 +55,7 @@ class CharacterSettings(PropertyGroup):
         },
         "mapping": CollectionProperty(type=MappedSegment),
         "loads": CollectionProperty(type=StoredLoad),
+        "supports": CollectionProperty(type=StoredSupport),
         "use_frame_range": BoolProperty(
             name="Frame Range",
             description="Simulate these frames, not the whole of the armature's animation",

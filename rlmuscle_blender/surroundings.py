@@ -1,4 +1,4 @@
-"""What a character carries, as it is stored on the armature and as the engine takes it."""
+"""What a character carries and rests on, as it is stored on the armature and as the engine takes it."""
 
 import bpy
 import numpy as np
@@ -31,6 +31,17 @@ class StoredLoad(PropertyGroup):
     }
 
 
+class StoredSupport(PropertyGroup):
+    __annotations__ = {
+        "object": PointerProperty(
+            type=Object,
+            name="Object",
+            description="A seat, steps, a wall or a bar that the body may rest on or hold on to",
+            poll=lambda self, obj: obj.type in _WITH_SURFACE,
+        )
+    }
+
+
 def add_load(armature: Object, mass: float, *, bone: str = "", prop: Object | None = None) -> None:
     load = armature.rlmuscle.loads.add()
     load.mass, load.bone, load.prop = mass, bone, prop
@@ -52,11 +63,12 @@ def remove_load(armature: Object, index: int) -> None:
 
 
 def sample_scene(armature: Object, space: Space, frames: range) -> Scene:
-    """The loads on each frame."""
+    """The loads and the supporting objects on each frame."""
     loads = list(armature.rlmuscle.loads)
     if not all(load.bone or load.prop for load in loads):
         raise InputError("A load has neither a bone nor a prop. Choose one in the Loads panel, or remove it.")
-    objects = list({load.prop for load in loads if load.prop})
+    supports = [entry.object for entry in armature.rlmuscle.supports if entry.object]
+    objects = list({*supports, *(load.prop for load in loads if load.prop)})
     for obj in objects:
         if obj.name not in bpy.context.view_layer.objects:
             raise InputError(
@@ -70,17 +82,21 @@ def sample_scene(armature: Object, space: Space, frames: range) -> Scene:
         temporary.setting(objects, "hide_viewport", False),
         temporary.disabled(idle if armature.visible_get() else []),
     ):
-        for index, frame in reversed(list(enumerate(frames if loads else ()))):
+        for index, frame in reversed(list(enumerate(frames if loads or objects else ()))):
             scene.frame_set(frame)
             masses[index] = [load.mass for load in loads]
             for column, obj in enumerate(objects):
                 places[index, column] = space.from_world @ world_matrix(obj)
         items = {obj: _item(obj, places[:, column], frames) for column, obj in enumerate(objects)}
+    for obj in supports:
+        if not len(items[obj].triangles):
+            raise InputError(f"'{obj.name}' has no faces to rest on. Choose a mesh, or give it a surface.")
     return Scene(
         tuple(
             Load(mass, load.bone, items.get(load.prop)) for mass, load in zip(masses.T, loads, strict=True)
         ),
         frames[0],
+        tuple(items[obj] for obj in supports),
     )
 
 
@@ -106,4 +122,4 @@ def _item(obj: Object, places: FloatArray, frames: range) -> Item:
     return Item(obj.name, transform(places[0], vertices), triangles, places @ np.linalg.inv(places[0]))
 
 
-CLASSES = (StoredLoad,)
+CLASSES = (StoredLoad, StoredSupport)

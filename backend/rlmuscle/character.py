@@ -64,3 +64,4 @@ class Scene:
 
     loads: tuple[Load, ...] = ()
     first_frame: int = 0  # the host's number for it, for messages
+    supports: tuple[Item, ...] = ()  # what the body may rest on or hold on to

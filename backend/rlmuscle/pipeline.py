@@ -17,7 +17,7 @@ from rlmuscle.flesh.specimens import check_device
 from rlmuscle.results import Activations, Chunk, MuscleSurface
 from rlmuscle.rig import Rig, map_rig, sample_motion
 from rlmuscle.rig.loads import carried
-from rlmuscle.rig.resizing import resized
+from rlmuscle.rig.resizing import resized, resized_item
 from rlmuscle.settings import ESTIMATED, QUALITY_TETS, Settings
 from rlmuscle.skeleton import Conditions
 
@@ -45,7 +45,9 @@ def simulate(
         )
     with stages.run("control"):
         conditions = Conditions(
-            carried(scene, character.armature, rig, animation, scale=scale, body_mass=body.mass)
+            carried(scene, character.armature, rig, animation, scale=scale, body_mass=body.mass),
+            settings.support,
+            tuple(resized_item(item, scale) for item in scene.supports),
         )
         activations = find_activations(
             body, motion, settings.emg_weight, partial(progress, "control"), conditions=conditions

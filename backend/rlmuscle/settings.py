@@ -37,6 +37,19 @@ class Settings:
             "range": (0.0, 1.0),
         },
     )
+    support: str = field(
+        default="auto",
+        metadata={
+            "label": "Support",
+            "help": "What carries the body's weight",
+            "choices": {
+                "auto": "Auto",
+                "ground": "Ground",
+                "water": "Water",
+                "hanging": "Hanging by the Hands",
+            },
+        },
+    )
     height: float | None = field(
         default=None,
         metadata={

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlmuscle.arrays import FloatArray, IntArray
+from rlmuscle.character import Item
 from rlmuscle.errors import InputError
 
 _TRUNK = {"pelvis": None, "lumbar": "pelvis", "thorax": "lumbar", "neck": "thorax", "head": "neck"}
@@ -116,6 +117,8 @@ class Conditions:
     """What the control stage must know of a motion besides its poses."""
 
     burdens: tuple[Burden, ...] = ()
+    support: str = "auto"  # one of the choices of `Settings.support`
+    supports: tuple[Item, ...] = ()  # objects that the body may rest on or hold on to
 
     @classmethod
     def carrying(cls, loads: Mapping[str, float]) -> "Conditions":

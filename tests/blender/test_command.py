@@ -114,6 +114,7 @@ def inputs(athlete_file, tmp_path_factory):
         ("athlete.glb --frames 9:3", "9 to 3 has no frames"),
         ("athlete.glb --frames 5", "not FIRST:LAST"),
         ("athlete.glb --frames 0:99999999999", "Blender's frames"),
+        ("athlete.glb --contact Chair", "no object 'Chair'"),
         ("athlete.glb --load 10", "not BONE=KG"),
         ("athlete.glb --load hand.L=nan", "'hand.L' is nan kg"),
         ("athlete.glb --emg-weight nan", "not between 0 and 1"),

@@ -1,4 +1,4 @@
-"""Loads, from the panel to the segments that carry them."""
+"""Loads and contact objects, from the panel to the engine."""
 
 import bpy
 import numpy as np
@@ -10,7 +10,7 @@ from rlmuscle.rig import map_rig, sample_motion
 from rlmuscle.rig.loads import carried
 from rlmuscle.rig.posing import moved_tips
 from rlmuscle.skeleton import INDEX
-from rlmuscle_blender.panel import LoadsPanel
+from rlmuscle_blender.panel import ContactsPanel, LoadsPanel
 from rlmuscle_blender.surroundings import add_load, sample_scene
 from tests.blender.scenes import FRAMES, activate, sampled
 from tests.blender.test_mapping_panel import drawn
@@ -80,3 +80,26 @@ def test_a_wrong_load_is_refused_by_name(athlete, bone, mass, message):
     add_load(athlete, mass, bone=bone)
     with pytest.raises(InputError, match=message):
         burdens(athlete)
+
+
+def test_a_contact_object_arrives_moving_and_right_side_out(athlete):
+    bpy.ops.mesh.primitive_plane_add(size=1)
+    lift = bpy.context.object
+    lift.scale.x = -1
+    for frame, lift.location.z in ((FRAMES[0], 0.2), (FRAMES[-1], 0.5)):
+        lift.keyframe_insert("location", frame=frame)
+    activate(athlete)
+    bpy.ops.rlmuscle.add_support()
+    athlete.rlmuscle.supports[0].object = lift
+    assert drawn(ContactsPanel) == ["object"]
+    space = sampled(athlete)[0].space
+    (item,) = sample_scene(athlete, space, FRAMES).supports
+    a, b, c = item.vertices[item.triangles[0]]
+    assert np.cross(b - a, c - a)[2] > 0
+    assert (a[2], item.transforms[-1, 2, 3]) == pytest.approx((0.2, 0.3))
+
+    athlete.rlmuscle.supports[0].object = athlete
+    with pytest.raises(InputError, match="no faces"):
+        sample_scene(athlete, space, FRAMES)
+    bpy.ops.rlmuscle.remove_support(index=0)
+    assert sample_scene(athlete, space, FRAMES).supports == ()

@@ -2,16 +2,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import trimesh
 from scipy.spatial.transform import Rotation
 
 from benchmarks.control import clip_on, measured_walk, posed
 from rlmuscle.body import Body
+from rlmuscle.character import Item
+from rlmuscle.control import find_activations
 from rlmuscle.control.axes import AXIS_NAMES
 from rlmuscle.control.muscles import LineMuscles
 from rlmuscle.control.rigid import GRAVITY
 from rlmuscle.control.support import FRICTION
 from rlmuscle.control.task import prepare_task
-from rlmuscle.skeleton import Conditions, Motion
+from rlmuscle.skeleton import INDEX, Conditions, Motion
 
 
 def test_a_standing_body_rests_evenly_on_its_feet(body: Body, muscles: LineMuscles) -> None:
@@ -85,3 +88,65 @@ def test_loads_from_motion_alone_match_a_force_plate(body: Body) -> None:
     for name, (ours, theirs) in measured_walk(body)[1].items():
         assert np.corrcoef(ours, theirs)[0, 1] > 0.85, name
         assert np.abs(ours).max() == pytest.approx(np.abs(theirs).max(), rel=0.25), name
+
+
+def box(middle: np.ndarray, sides: tuple[float, float, float]) -> Item:
+    mesh = trimesh.creation.box(sides)
+    return Item("box", mesh.vertices + middle, mesh.faces, np.eye(4)[None])
+
+
+def pull_up(body: Body) -> Motion:
+    """From a dead hang to bent arms and back, with the wrists fixed 2.4 m up."""
+    rise = np.sin(np.linspace(0.0, np.pi, 49)) ** 2
+    bends = {"upper_arm": -165 + 105 * rise, "forearm": -15 - 105 * rise}
+    turns = {
+        f"{name}.{side}": Rotation.from_rotvec(np.outer(bend, [1, 0, 0]), degrees=True)
+        for name, bend in bends.items()
+        for side in "LR"
+    }
+    free = posed(body.figure.skeleton, 24, np.zeros((len(rise), 3)), turns)
+    wrists = free.position[:, [INDEX["hand.L"], INDEX["hand.R"]]].mean(axis=1, keepdims=True)
+    return Motion(24, free.position - wrists + [0, 0, 2.4], free.rotation)
+
+
+def test_a_pull_up_is_seen_to_hang_and_works_the_back(body: Body) -> None:
+    lats = [muscle.name.startswith("latissimus") for muscle in body.muscles]
+    hung, stood = (
+        find_activations(body, pull_up(body), 0.5, conditions=Conditions(support=kind))
+        for kind in ("auto", "ground")
+    )
+    assert "hanging" in hung.warnings[-1]
+    assert hung.values[:, lats].mean() > stood.values[:, lats].mean() + 0.15
+    assert hung.pelvis_residual < 0.1
+
+
+def test_a_still_body_hangs_from_a_chosen_bar_or_when_told_to(body: Body, muscles: LineMuscles) -> None:
+    motion = pull_up(body)
+    still = Motion(24, motion.position[:1], motion.rotation[:1])
+    bar = box(np.array([0, 0, 2.48]), (1.5, 0.03, 0.03))
+    assert prepare_task(muscles, still, Conditions()).support.foot_load[0].sum() > 0.9
+    for conditions in (Conditions(support="hanging"), Conditions(supports=(bar,))):
+        support = prepare_task(muscles, still, conditions).support
+        assert support.foot_load.max() < 0.01
+        assert support.contact_force[0, :, 2].sum() == pytest.approx(body.mass * GRAVITY, rel=0.03)
+
+
+def test_a_chosen_step_bears_a_raised_foot(body: Body, muscles: LineMuscles) -> None:
+    bends = {"thigh.L": -60, "shin.L": 60, "thigh.R": 12, "foot.R": -12}
+    turns = {name: Rotation.from_euler("x", bend, degrees=True) for name, bend in bends.items()}
+    skeleton = body.figure.skeleton
+    motion = posed(skeleton, 24, skeleton.joints[:1], turns)
+    sole = motion.position[0, INDEX["foot.L"]] - [0, 0, skeleton.joints[INDEX["foot.L"], 2]]
+    step = box(sole - [0, 0.05, 0.1], (0.2, 0.3, 0.2))
+    without, with_step = (
+        prepare_task(muscles, motion, Conditions(supports=items)).support.foot_load[0]
+        for items in ((), (step,))
+    )
+    assert without[0] < 0.01
+    assert 0.2 < with_step[0] < 0.8
+    assert with_step.sum() == pytest.approx(1.0, abs=0.03)
+
+
+def test_water_takes_the_weight_off_an_upright_body(body: Body, muscles: LineMuscles) -> None:
+    task = prepare_task(muscles, Motion.at_rest(body.figure.skeleton, 3, 24), Conditions(support="water"))
+    assert np.abs(task.net_torque).max() < 0.01

@@ -1,4 +1,4 @@
-"""Where the body touches the floor or a seat, found from the motion alone.
+"""Where the body touches the floor, a seat or an object, or hangs by its hands.
 
 Lengths in this module's constants are in body heights, and speeds in body heights a second.
 """
@@ -9,11 +9,12 @@ import mujoco
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter
 
-from rlmuscle.arrays import FloatArray, IntArray
+from rlmuscle.arrays import BoolArray, FloatArray, IntArray
 from rlmuscle.body import Body
+from rlmuscle.control import holds
 from rlmuscle.control.axes import link
 from rlmuscle.control.rigid import STEP, to_segment
-from rlmuscle.skeleton import INDEX, SIDES, sided
+from rlmuscle.skeleton import INDEX, SIDES, Conditions, sided
 
 LIFT_TOLERANCE = 0.022  # a limb this far above the lowest one is much less likely to bear weight,
 SLIP_TOLERANCE = 0.3  # and so is a limb that moves over the ground this fast,
@@ -39,9 +40,14 @@ class Contacts:
     touch: FloatArray  # (steps, points), how surely each is on the ground, from 0 to 1
     off_roll: FloatArray  # (steps, sides, points), body heights ahead of where a striding foot presses
     stride: FloatArray  # (steps,), m, by which the left foot is ahead of the right
+    normal: FloatArray  # (steps, points, 3), of what each rests on
+    gripping: BoolArray  # (steps, points), where a hand holds on, and so may also pull
+    hung: FloatArray  # (steps,), how surely the body hangs by its hands from nothing that was chosen
 
 
-def find_contacts(body: Body, model: mujoco.MjModel, qpos: FloatArray) -> Contacts:
+def find_contacts(
+    body: Body, model: mujoco.MjModel, qpos: FloatArray, conditions: Conditions, fps: float
+) -> Contacts:
     links, centres, radii, limb = _spheres(body)
     data = mujoco.MjData(model)
     position = np.empty((len(qpos), len(links), 3))
@@ -53,6 +59,7 @@ def find_contacts(body: Body, model: mujoco.MjModel, qpos: FloatArray) -> Contac
         frames = data.xmat.reshape(-1, 3, 3)
         position[step] = data.xpos[links] + np.einsum("cij,cj->ci", frames[links], centres)
         mass_centre[step], pelvis_frame[step] = data.subtree_com[0], frames[link("pelvis")]
+    middles = position / body.height
     position[..., 2] -= radii
     forward = np.cross(pelvis_frame[..., 0], (0.0, 0.0, 1.0))
     ahead = np.einsum("spi,si->sp", position - mass_centre[:, None], forward)
@@ -68,7 +75,28 @@ def find_contacts(body: Body, model: mujoco.MjModel, qpos: FloatArray) -> Contac
     travelling = np.interp(gaussian_filter1d(speed, 0.2 / STEP, mode="nearest"), TRAVEL_SPEED, (0.0, 1.0))
     off_roll = _off_roll(points, pelvis, limb) * travelling[:, None, None]
     stride = ahead[:, limb == 0].mean(axis=1) - ahead[:, limb == 1].mean(axis=1)
-    return Contacts(links, limb, position, touch, off_roll, stride)
+
+    hands = [np.flatnonzero(links == link(sided("hand", side))) for side in SIDES]
+    knuckles = [hand[-1] for hand in hands]
+    grip = np.zeros_like(touch)
+    if conditions.support == "hanging":
+        grip[:, knuckles] = holds.hanging(points[:, knuckles])
+    elif conditions.support == "auto":
+        feet = np.stack([points[:, limb == side].mean(axis=1) for side in range(len(SIDES))], axis=1)
+        head, lowest = middles[:, links == link("head")][:, 0], points[..., 2].min(axis=1)
+        grip[:, knuckles] = holds.evidently_hanging(points[:, knuckles], feet, head, lowest)
+    on_object, normal = holds.on_objects(middles, radii / body.height, conditions.supports, body.height, fps)
+    hung, propped = grip.max(axis=1, keepdims=True), on_object.max(axis=1, keepdims=True)
+    # A body that something else may carry has no floor at its lowest point, unless that is at Z = 0.
+    touch *= (1.0 - hung) * (1.0 - propped * holds.off_floor(points[..., 2]))
+    chosen = on_object > touch
+    normal[~chosen] = (0.0, 0.0, 1.0)
+    position[chosen] = (body.height * middles - radii[:, None] * normal)[chosen]
+    gripping = (grip > touch) | (chosen & np.isin(np.arange(len(links)), hands))
+    touch = np.maximum.reduce([touch, on_object, grip])
+    return Contacts(
+        links, limb, position, touch, off_roll, stride, normal, gripping, (hung * (1.0 - propped))[:, 0]
+    )
 
 
 def _spheres(body: Body) -> tuple[np.ndarray, ...]:

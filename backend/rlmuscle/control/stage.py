@@ -20,7 +20,9 @@ from rlmuscle.results import Activations
 from rlmuscle.skeleton import SEGMENTS, Burden, Conditions, Motion
 
 PREPARATION = 0.35  # share of the time that passes before the body moves
+IN_PLACE = 0.02  # m; the repeats of a cycle that travels further would miss its objects
 IN_WATER = "The motion does not stand on a floor, so it was simulated as swimming, with buoyancy and drag."
+HANGING = "The hands stay put overhead while the feet move, so the body was simulated as hanging from them."
 
 
 def find_activations(
@@ -53,6 +55,8 @@ def find_activations(
         lambda share: report(PREPARATION + (1.0 - PREPARATION) * share),
     )[shown]
     report(1.0)
+    guesses = {IN_WATER: task.support.in_water, HANGING: task.support.hangs}
+    guessed = tuple(text for text, made in guesses.items() if made and conditions.support == "auto")
     drawn = np.s_[..., : len(body.muscles)]
     return Activations(
         values=tracking.activation[drawn].astype(np.float32),
@@ -66,7 +70,7 @@ def find_activations(
         tracking_error_deg=tracking.error_deg,
         reserve_share=tracking.reserve_share,
         pelvis_residual=tracking.pelvis_residual,
-        warnings=overload_warnings(tracking) + ((IN_WATER,) if task.support.in_water else ()),
+        warnings=overload_warnings(tracking) + guessed,
     )
 
 
@@ -74,7 +78,9 @@ def _between_repeats(motion: Motion, conditions: Conditions) -> tuple[Motion, Co
     """A cycle is repeated with its conditions, if those too end as they begin."""
     repeated, shown = between_repeats(motion)
     period = shown.start
-    if not period or not all(np.isclose(one.mass[0], one.mass[-1], 0.02, 0.05) for one in conditions.burdens):
+    steady = all(np.isclose(one.mass[0], one.mass[-1], 0.02, 0.05) for one in conditions.burdens)
+    travel = repeated.position[period or 0, 0] - repeated.position[0, 0]
+    if not period or not steady or (conditions.supports and np.abs(travel).max() > IN_PLACE):
         return motion, conditions, slice(None)
 
     def again(values: FloatArray) -> FloatArray:
@@ -84,7 +90,8 @@ def _between_repeats(motion: Motion, conditions: Conditions) -> tuple[Motion, Co
         Burden(one.segment, again(one.mass), None if one.place is None else again(one.place))
         for one in conditions.burdens
     )
-    return repeated, replace(conditions, burdens=burdens), shown
+    supports = tuple(replace(item, transforms=again(item.transforms)) for item in conditions.supports)
+    return repeated, replace(conditions, burdens=burdens, supports=supports), shown
 
 
 def _check(motion: Motion, emg_weight: float) -> None:

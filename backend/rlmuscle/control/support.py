@@ -8,15 +8,17 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import nnls
 
-from rlmuscle.arrays import FloatArray, IntArray
+from rlmuscle.arrays import BoolArray, FloatArray, IntArray
 from rlmuscle.control.axes import DOFS, DRIVEN, ROOT_DOFS, dof
 from rlmuscle.control.contacts import Contacts
 from rlmuscle.control.rigid import GRAVITY, STEP
 from rlmuscle.control.trajectory import Trajectory, inverse_dynamics
+from rlmuscle.rig.rotations import X, Z, about, norm, swing
 from rlmuscle.skeleton import INDEX, SIDES, sided
 
 FRICTION = 0.8
 _PYRAMID = np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]]) * FRICTION + [0.0, 0.0, 1.0]
+_GRIP = np.array([[1.4, 0, 1], [-1.4, 0, 1], [0, 1.4, -1], [0, -1.4, -1]])  # these span every direction
 WATER_DENSITY = 1000.0  # kg/m^3
 SMOOTHING = 0.025  # s
 LEAST_TOUCH = 2e-3
@@ -39,6 +41,7 @@ class Support:
     contact_force: FloatArray  # (steps, points, 3), N
     foot_load: FloatArray  # (steps, sides), vertical, in body weights
     in_water: bool
+    hangs: bool = False  # at some time, by the hands, from nothing that was chosen
 
 
 def find_support(
@@ -48,11 +51,14 @@ def find_support(
     contacts: Contacts,
     height: float,
     mass: float,
+    kind: str,
 ) -> Support:
     """The outside forces that best supply what the pelvis's rows of `needed` (steps, dofs) ask for.
 
-    `model` is the body alone, and `mass` includes what it carries.
+    `model` is the body alone, and `mass` includes what it carries. `kind` is `Conditions.support`.
     """
+    if kind == "water":
+        return _afloat(model, trajectory, contacts)
     weight = GRAVITY * mass
     tolerance = _tolerances(height) * weight
     data = mujoco.MjData(model)
@@ -63,21 +69,40 @@ def find_support(
             jacobian = _jacobian(model, data, pose, contacts.position[step, near], contacts.link[near])
             reach = contacts.touch[step, near] * CONTACT_FORCE * weight
             rocking = contacts.off_roll[step][:, near] / (ROLL_MISFIT * weight)
-            forces[step, near] = _share_out(jacobian / tolerance, needed[step] / tolerance, reach, rocking)
+            edges = _edges(contacts.normal[step, near], contacts.gripping[step, near])
+            forces[step, near] = _share_out(
+                jacobian / tolerance, needed[step] / tolerance, edges, reach, rocking
+            )
     forces = gaussian_filter1d(forces, SMOOTHING / STEP, axis=0, mode="nearest")
 
     generalised = np.zeros_like(needed)
     for step, pose in enumerate(trajectory.qpos):
-        loaded = np.flatnonzero(forces[step, :, 2])
+        loaded = np.flatnonzero(forces[step].any(axis=1))
         jacobian = _jacobian(model, data, pose, contacts.position[step, loaded], contacts.link[loaded])
         generalised[step] = np.tensordot(forces[step, loaded], jacobian)
     foot_load = forces[..., 2] @ (contacts.limb[:, None] == np.arange(len(SIDES))) / weight
 
     imbalance = np.linalg.norm((needed - generalised)[:, 3:ROOT_DOFS], axis=1) / (weight * height)
-    if np.median(imbalance) > MAX_IMBALANCE and foot_load.sum(axis=1).mean() < LEAST_ON_FEET:
-        of_water = inverse_dynamics(model, trajectory) - inverse_dynamics(_submerged(model), trajectory)
-        return Support(of_water, np.zeros_like(forces), np.zeros_like(foot_load), in_water=True)
-    return Support(generalised, forces, foot_load, in_water=False)
+    swims = np.median(imbalance) > MAX_IMBALANCE and foot_load.sum(axis=1).mean() < LEAST_ON_FEET
+    if kind == "auto" and swims and not contacts.gripping.any():
+        return _afloat(model, trajectory, contacts)
+    return Support(generalised, forces, foot_load, in_water=False, hangs=bool(contacts.hung.max() > 0.5))
+
+
+def _afloat(model: mujoco.MjModel, trajectory: Trajectory, contacts: Contacts) -> Support:
+    force = inverse_dynamics(model, trajectory) - inverse_dynamics(_submerged(model), trajectory)
+    return Support(force, np.zeros_like(contacts.position), np.zeros((len(force), len(SIDES))), in_water=True)
+
+
+def _edges(normal: FloatArray, gripping: BoolArray) -> FloatArray:
+    """(points, 4, 3): the forces at contacts are sums of these."""
+    edges = np.where(gripping[:, None, None], _GRIP, _PYRAMID)
+    tilted = ~gripping & (normal[:, 2] < 1.0)
+    if tilted.any():
+        turn = swing(Z, normal[tilted])
+        turn[norm(normal[tilted] + Z) < 1e-9] = about(X, np.pi)
+        edges[tilted] = _PYRAMID @ turn.swapaxes(1, 2)
+    return edges
 
 
 def _submerged(model: mujoco.MjModel) -> mujoco.MjModel:
@@ -114,13 +139,13 @@ def _jacobian(
 
 
 def _share_out(
-    jacobian: FloatArray, needed: FloatArray, reach: FloatArray, rocking: FloatArray
+    jacobian: FloatArray, needed: FloatArray, edges: FloatArray, reach: FloatArray, rocking: FloatArray
 ) -> FloatArray:
-    """Forces (points, 3) inside their friction pyramids that minimise
+    """Forces (points, 3) inside the pyramids with these edges (points, 4, 3) that minimise
 
     |needed - J' f|^2 + |rocking f_z|^2 + |f / reach|^2
     """
-    effect = (reach[:, None, None] * (_PYRAMID @ jacobian)).reshape(-1, len(needed))
+    effect = (reach[:, None, None] * (edges @ jacobian)).reshape(-1, len(needed))
     system = np.vstack([effect.T, np.repeat(rocking * reach, len(_PYRAMID), axis=1), np.eye(len(effect))])
     amounts, _ = nnls(system, np.pad(needed, (0, len(system) - len(needed))), maxiter=50 * len(effect))
-    return reach[:, None] * (amounts.reshape(len(reach), -1) @ _PYRAMID)
+    return reach[:, None] * (amounts.reshape(len(reach), 1, -1) @ edges)[:, 0]

@@ -78,8 +78,10 @@ def prepare_task(muscles: LineMuscles, motion: Motion, conditions: Conditions) -
             carrying_force(body, bare, trajectory.qpos, some, motion.fps) for some in (burdens, means)
         )
         needed = modelled + (actual - mean)
-    contacts = find_contacts(body, model, trajectory.qpos)
-    support = find_support(bare, trajectory, needed, contacts, body.height, model.body_mass.sum())
+    contacts = find_contacts(body, model, trajectory.qpos, conditions, motion.fps)
+    support = find_support(
+        bare, trajectory, needed, contacts, body.height, model.body_mass.sum(), conditions.support
+    )
     net_torque = (needed - support.force)[:, DRIVEN]
 
     quaternions = joint_quaternions(trajectory.qpos)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from rlmuscle.character import Item
 from rlmuscle.skeleton import Figure, Motion
 
 
@@ -14,3 +15,9 @@ def resized(figure: Figure, motion: Motion, scale: float) -> tuple[Figure, Motio
         replace(figure, skeleton=skeleton, vertices=scale * figure.vertices),
         replace(motion, position=scale * motion.position),
     )
+
+
+def resized_item(item: Item, scale: float) -> Item:
+    transforms = item.transforms.copy()
+    transforms[:, :3, 3] *= scale
+    return replace(item, vertices=scale * item.vertices, transforms=transforms)
