@@ -16,6 +16,7 @@ from rlmuscle.flesh import Deformation
 from rlmuscle.flesh.specimens import check_device
 from rlmuscle.results import Activations, Chunk, MuscleSurface
 from rlmuscle.rig import Rig, map_rig, sample_motion
+from rlmuscle.rig.fingers import finger_curl
 from rlmuscle.rig.loads import carried
 from rlmuscle.rig.resizing import resized, resized_item
 from rlmuscle.settings import ESTIMATED, QUALITY_TETS, Settings
@@ -48,6 +49,7 @@ def simulate(
             carried(scene, character.armature, rig, animation, scale=scale, body_mass=body.mass),
             settings.support,
             tuple(resized_item(item, scale) for item in scene.supports),
+            finger_curl(rig, animation),
         )
         activations = find_activations(
             body, motion, settings.emg_weight, partial(progress, "control"), conditions=conditions

@@ -119,6 +119,9 @@ class Conditions:
     burdens: tuple[Burden, ...] = ()
     support: str = "auto"  # one of the choices of `Settings.support`
     supports: tuple[Item, ...] = ()  # objects that the body may rest on or hold on to
+    curl: FloatArray | None = (
+        None  # (frames, sides, 2), rad from rest, along a mean finger and along the thumb
+    )
 
     @classmethod
     def carrying(cls, loads: Mapping[str, float]) -> "Conditions":

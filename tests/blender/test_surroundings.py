@@ -1,15 +1,18 @@
-"""Loads and contact objects, from the panel to the engine."""
+"""Loads, contact objects and finger curl, from Blender to the engine."""
 
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix, Vector
 
 from rlmuscle import wire
 from rlmuscle.errors import InputError
 from rlmuscle.rig import map_rig, sample_motion
+from rlmuscle.rig.fingers import finger_curl
 from rlmuscle.rig.loads import carried
 from rlmuscle.rig.posing import moved_tips
 from rlmuscle.skeleton import INDEX
+from rlmuscle_blender.curves import stop_animation
 from rlmuscle_blender.panel import ContactsPanel, LoadsPanel
 from rlmuscle_blender.surroundings import add_load, sample_scene
 from tests.blender.scenes import FRAMES, activate, sampled
@@ -103,3 +106,21 @@ def test_a_contact_object_arrives_moving_and_right_side_out(athlete):
         sample_scene(athlete, space, FRAMES)
     bpy.ops.rlmuscle.remove_support(index=0)
     assert sample_scene(athlete, space, FRAMES).supports == ()
+
+
+@pytest.mark.parametrize(("side", "index"), [("Left", 0), ("Right", 1)])
+def test_fingers_that_bend_towards_the_palm_count_as_curled(athlete, side, index):
+    stop_animation(athlete)
+    bones = athlete.pose.bones
+    first, last = (bones[f"mixamorig:{side}Hand{name}1"].bone.head_local for name in ("Index", "Pinky"))
+    knuckles = Vector(first - last) * (1 if side == "Left" else -1)  # +X, were the palms forward
+    for finger in ("Index", "Middle", "Ring", "Pinky"):
+        for joint in "123":
+            bone = bones[f"mixamorig:{side}Hand{finger}{joint}"]
+            axis = bone.bone.matrix_local.to_3x3().inverted() @ knuckles
+            bone.matrix_basis = Matrix.Rotation(np.radians(-75), 4, axis)
+    sample, animation = sampled(athlete)
+    expected = np.zeros((2, 2))
+    expected[index, 0] = 225
+    curl = np.degrees(finger_curl(map_rig(sample.character), animation)[0])
+    np.testing.assert_allclose(curl, expected, atol=10)

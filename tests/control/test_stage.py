@@ -131,6 +131,19 @@ def test_a_load_acts_only_on_its_frames_and_through_its_lever(body: Body) -> Non
     assert biceps(Burden("forearm.R", np.array([8.0]), at_elbow))[-1] < 0.4 * keyed[-1]
 
 
+def test_a_fist_works_the_finger_flexors_and_the_wrist_extensors_answer(body: Body) -> None:
+    fist = np.zeros((24, 2, 2))
+    fist[10:, 1] = np.radians([240, 100])
+    still = Motion.at_rest(body.figure.skeleton, 24, 24)
+    result = find_activations(body, still, 0.5, conditions=Conditions(curl=fist))
+    for name in ("flexor_digitorum_profundus", "flexor_pollicis_longus"):
+        assert level(body, result, f"{name}.R")[-1] > 0.25
+        assert max(level(body, result, f"{name}.R")[0], level(body, result, f"{name}.L")[-1]) < 0.05
+    extensors = level(body, result, "extensor_carpi_radialis_brevis.R", "extensor_carpi_ulnaris.R")
+    assert extensors[-1] > extensors[0] + 0.05
+    assert result.tracking_error_deg < 0.5
+
+
 def test_a_snap_is_carried_by_reserves_and_named(body: Body) -> None:
     kick = Rotation.from_rotvec(np.outer(np.arange(40) >= 20, [-130, 0, 0]), degrees=True)
     skeleton = body.figure.skeleton

@@ -7,7 +7,7 @@ seldom a degree away, and ground forces act through that pose.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import mujoco
 import numpy as np
@@ -84,7 +84,7 @@ class MuscleBodies:
         self.time = 0
         self._load_step()
         torque = self._now.torque
-        self.activation, self._price = allocate(self._problem, torque, np.zeros_like(torque))
+        self.activation, self._price = self._excite(torque, np.zeros_like(torque))
         self.senses = self._sense()
 
     @property
@@ -98,7 +98,7 @@ class MuscleBodies:
 
     def step(self, request: FloatArray) -> Outcome:
         """Ask the muscles for an active torque (batch, axes), and move on by one step."""
-        excitation, self._price = allocate(self._problem, request, self._price)
+        excitation, self._price = self._excite(request, self._price)
         shortfall = request - turn(self._problem.gain, excitation)
         self.activation = hill.activate(self.activation, excitation, np.float32(STEP))
         outcome = self._move(shortfall)
@@ -110,6 +110,15 @@ class MuscleBodies:
     def share_by_axis(self, values: FloatArray) -> FloatArray:
         """Values of the muscles (batch, muscles), averaged by their strength about each axis."""
         return turn(self._leverage, values) / self._axis_strength
+
+    def _excite(self, torque: FloatArray, price: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """`allocate`, above what the fingers need: other muscles must then steady the wrist against that."""
+        least, gain = self._now.least_excitation, self._problem.gain
+        if not least.any():
+            return allocate(self._problem, torque, price)
+        above = replace(self._problem, gain=gain * (1 - least)[:, None])
+        share, price = allocate(above, torque - turn(gain, least), price)
+        return least + (1 - least) * share, price
 
     def _load_step(self) -> None:
         """Everything that follows from the pose and velocity alone."""

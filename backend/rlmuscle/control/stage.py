@@ -21,6 +21,7 @@ from rlmuscle.skeleton import SEGMENTS, Burden, Conditions, Motion
 
 PREPARATION = 0.35  # share of the time that passes before the body moves
 IN_PLACE = 0.02  # m; the repeats of a cycle that travels further would miss its objects
+SAME_CURL = 0.5  # rad
 IN_WATER = "The motion does not stand on a floor, so it was simulated as swimming, with buoyancy and drag."
 HANGING = "The hands stay put overhead while the feet move, so the body was simulated as hanging from them."
 
@@ -79,6 +80,7 @@ def _between_repeats(motion: Motion, conditions: Conditions) -> tuple[Motion, Co
     repeated, shown = between_repeats(motion)
     period = shown.start
     steady = all(np.isclose(one.mass[0], one.mass[-1], 0.02, 0.05) for one in conditions.burdens)
+    steady &= conditions.curl is None or np.allclose(conditions.curl[0], conditions.curl[-1], atol=SAME_CURL)
     travel = repeated.position[period or 0, 0] - repeated.position[0, 0]
     if not period or not steady or (conditions.supports and np.abs(travel).max() > IN_PLACE):
         return motion, conditions, slice(None)
@@ -91,7 +93,8 @@ def _between_repeats(motion: Motion, conditions: Conditions) -> tuple[Motion, Co
         for one in conditions.burdens
     )
     supports = tuple(replace(item, transforms=again(item.transforms)) for item in conditions.supports)
-    return repeated, replace(conditions, burdens=burdens, supports=supports), shown
+    curl = None if conditions.curl is None else again(conditions.curl)
+    return repeated, replace(conditions, burdens=burdens, supports=supports, curl=curl), shown
 
 
 def _check(motion: Motion, emg_weight: float) -> None:

@@ -12,13 +12,14 @@ from rlmuscle.control.allocation import Problem, allocate, turn
 from rlmuscle.control.axes import AXES, AXIS_KINDS, DRIVEN
 from rlmuscle.control.burdens import averaged, carrying_force
 from rlmuscle.control.contacts import Contacts, find_contacts
+from rlmuscle.control.fingers import finger_excitation
 from rlmuscle.control.gait import Gait, find_gait
 from rlmuscle.control.muscles import LineMuscles, passive_force
 from rlmuscle.control.prior import emg_prior
 from rlmuscle.control.rigid import MODEL_HEIGHT, MODEL_MASS, STEP, joint_quaternions, poses, rigid_model
 from rlmuscle.control.support import Support, find_support
-from rlmuscle.control.trajectory import inverse_dynamics, smooth_trajectory
-from rlmuscle.skeleton import INDEX, Conditions, Motion, Skeleton
+from rlmuscle.control.trajectory import eased, inverse_dynamics, smooth_trajectory
+from rlmuscle.skeleton import INDEX, SIDES, Conditions, Motion, Skeleton
 
 # A reserve costs what a muscle with this share of the axis's strength would. It is cheaper where the lines
 # fall short: the atlas has no muscles inside the foot, and one line per fan turns the hip inwards poorly.
@@ -42,6 +43,7 @@ class Reference:
     fibre_velocity: FloatArray  # (steps, muscles), optimal lengths a second
     prior_target: FloatArray  # (steps, muscles)
     prior_trust: FloatArray  # (steps, muscles)
+    least_excitation: FloatArray  # (steps, muscles), that the fingers need
 
     def __len__(self) -> int:
         return len(self.qpos)
@@ -94,6 +96,7 @@ def prepare_task(muscles: LineMuscles, motion: Motion, conditions: Conditions) -
     torque, least_effort = _least_effort(muscles, net_torque, arms, length, velocity)
     gaits = _gaits(body.figure.skeleton, contacts, support)
     prior = emg_prior(muscles.names, least_effort, gaits)
+    curl = np.zeros((1, len(SIDES), 2)) if conditions.curl is None else conditions.curl
     reference = Reference(
         trajectory.qpos,
         trajectory.qvel,
@@ -104,6 +107,7 @@ def prepare_task(muscles: LineMuscles, motion: Motion, conditions: Conditions) -
         velocity,
         prior.target,
         prior.trust,
+        finger_excitation(muscles.names, eased(curl, len(length), motion.fps)),
     )
     size = body.mass * body.height / (MODEL_MASS * MODEL_HEIGHT)
     return Task(model, muscles, reference, support, gaits, net_torque, size)

@@ -42,23 +42,34 @@ def measure_hand(
     return middle, width * np.sign(dot(usual_thumb, width) + 2.0 * skew)
 
 
-def _fingers(tree: BoneTree, hand: int) -> tuple[FloatArray, FloatArray]:
-    """The end of the thumb (3,), and the knuckles (fingers, 3) of the other fingers, if there are any."""
-    heads, ends = tree.heads[0], tree.ends[0]
+def find_digits(tree: BoneTree, hand: int) -> tuple[tuple[int, ...], ...]:
+    """The bones of each digit from the palm outwards, the thumb first; none if there are under two."""
     under = descent(tree.parents)
     skinned = under[hand] & (tree.bulk > 0)
     skinned[hand] = False
     tips = np.flatnonzero(skinned & (under[:, skinned].sum(axis=1) == 1))
-    fingers = []
-    for tip in tips:
-        line = lineage(tree.parents, tip)
-        fingers.append(np.vstack([heads[line[: line.index(hand)][::-1]], ends[tip]]) - heads[hand])
-    most = max((len(finger) for finger in fingers), default=0)
-    fingers = [finger for finger in fingers if 2 * len(finger) > most]  # not helpers or props
-    if len(fingers) < 2:
-        return heads[hand], np.zeros((0, 3))
+    lines = [lineage(tree.parents, int(tip)) for tip in tips]
+    digits = [tuple(line[: line.index(hand)][::-1]) for line in lines]
+    most = max((len(digit) + 1 for digit in digits), default=0)
+    digits = [digit for digit in digits if 2 * (len(digit) + 1) > most]  # not helpers or props
+    if len(digits) < 2:
+        return ()
     # The thumb is the digit whose joints all stay nearest to the wrist.
-    thumb = fingers.pop(int(np.argmin([norm(finger[-4:-1]).mean() for finger in fingers])))
+    thumb = digits.pop(int(np.argmin([norm(_points(tree, hand, one)[-4:-1]).mean() for one in digits])))
+    return thumb, *digits
+
+
+def _points(tree: BoneTree, hand: int, digit: tuple[int, ...]) -> FloatArray:
+    """A digit's joints and its end, from the wrist."""
+    return np.vstack([tree.heads[0, list(digit)], tree.ends[0, digit[-1]]]) - tree.heads[0, hand]
+
+
+def _fingers(tree: BoneTree, hand: int) -> tuple[FloatArray, FloatArray]:
+    """The end of the thumb (3,), and the knuckles (fingers, 3) of the other fingers, if there are any."""
+    heads, digits = tree.heads[0], find_digits(tree, hand)
+    if not digits:
+        return heads[hand], np.zeros((0, 3))
+    thumb, *fingers = (_points(tree, hand, digit) for digit in digits)
     knuckles = []
     for finger in fingers:
         path = np.cumsum(norm(np.diff(finger, axis=0, prepend=np.zeros((1, 3)))))

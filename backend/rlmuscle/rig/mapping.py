@@ -9,12 +9,13 @@ from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.character import Animation, Armature, Character
 from rlmuscle.errors import InputError
 from rlmuscle.rig.corrections import corrected_humanoid
+from rlmuscle.rig.hands import find_digits
 from rlmuscle.rig.humanoid import Humanoid, find_humanoid
 from rlmuscle.rig.props import bare_weights
 from rlmuscle.rig.rest_pose import Surface, measure_skeleton
 from rlmuscle.rig.rotations import TINY, apply, dot, nearest_rotation, norm
 from rlmuscle.rig.tree import BoneTree, lineage, skin_tree, vertex_areas
-from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS, Figure, Motion
+from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS, SIDES, Figure, Motion, sided
 
 # These turn with the bone that their children hang from. Others turn with their first bone.
 _CARRIED_BY_LAST = ("thorax", "upper_arm", "thigh")
@@ -31,6 +32,7 @@ class Rig:
     bone_segments: IntArray  # (bones,), the segment that each bone belongs to
     leaders: IntArray  # (bones,), the bone on a chain that each bone moves with; on a chain, itself
     names: tuple[str, ...]  # of the armature's bones
+    digits: tuple[tuple[tuple[int, ...], ...], ...]  # by side, as `find_digits` gives them
 
     @property
     def mapping(self) -> dict[str, str]:
@@ -66,7 +68,8 @@ def map_rig(character: Character, mapping: Mapping[str, str] | None = None) -> R
     triangles = skin.triangles[~carried[skin.triangles].any(axis=1)]
     skeleton = measure_skeleton(tree, humanoid, Surface(skin.vertices, weights * areas[:, None]))
     figure = Figure(skeleton, skin.vertices, triangles, weights)
-    return Rig(figure, carriers(humanoid), chains, segments, leaders, tree.names)
+    digits = tuple(find_digits(tree, humanoid.chains[sided("hand", side)][0]) for side in SIDES)
+    return Rig(figure, carriers(humanoid), chains, segments, leaders, tree.names, digits)
 
 
 def carriers(humanoid: Humanoid) -> IntArray:

@@ -71,9 +71,13 @@ def nearest_rotation(matrix: FloatArray) -> FloatArray:
     return left @ right
 
 
+def rotation_vector(rotation: FloatArray) -> FloatArray:
+    """The axis times the angle of a rotation of less than half a turn."""
+    sine = (rotation - inverse(rotation))[..., [2, 0, 1], [1, 2, 0]]
+    return unit(sine) * np.arctan2(norm(sine), np.trace(rotation, axis1=-2, axis2=-1) - 1.0)[..., None]
+
+
 def blend(start: FloatArray, end: FloatArray, share: ArrayLike) -> FloatArray:
     """The rotation a share of the way from one to another, less than half a turn away."""
-    step = inverse(start) @ end
-    sine = (step - inverse(step))[..., [2, 0, 1], [1, 2, 0]]
-    angle = np.arctan2(norm(sine), np.trace(step, axis1=-2, axis2=-1) - 1.0)
-    return start @ about(unit(sine), angle * np.asarray(share))
+    turn = rotation_vector(inverse(start) @ end)
+    return start @ about(unit(turn), norm(turn) * np.asarray(share))
