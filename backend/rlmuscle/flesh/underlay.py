@@ -107,12 +107,11 @@ def _nearest(points: FloatArray, vertices: FloatArray, triangles: IntArray) -> F
 
 def _skin_samples(figure: Figure, spacing: float) -> FloatArray:
     """About one point of the skin to each cube of the given size, however finely it is meshed."""
-    spots = (
-        np.vstack([np.eye(3) / 2 + 1 / 6, np.full(3, 1 / 3)]) @ figure.vertices[figure.triangles]
-    ).reshape(-1, 3)
+    barycentric = np.vstack([np.eye(3) / 2 + 1 / 6, np.full(3, 1 / 3)])
+    spots = (barycentric @ figure.vertices[figure.triangles]).reshape(-1, 3)
     cubes = np.rint(spots / spacing).astype(int)
     cubes -= cubes.min(0)
-    _, cube, count = np.unique(
-        np.ravel_multi_index(cubes.T, cubes.max(0) + 1), return_inverse=True, return_counts=True
-    )
-    return np.column_stack([np.bincount(cube, part) / count for part in spots.T])
+    cube = np.unique(np.ravel_multi_index(cubes.T, cubes.max(0) + 1), return_inverse=True)[1]
+    totals = np.zeros((cube.max() + 1, 3))
+    np.add.at(totals, cube, spots)
+    return totals / np.bincount(cube)[:, None]
