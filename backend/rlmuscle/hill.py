@@ -1,7 +1,7 @@
 """The one Hill muscle law, shared by the line muscles and the fibres of the flesh.
 
 Lengths are in optimal fibre lengths, velocities in optimal lengths a second, and forces in units of
-the peak isometric force. The curves have the forms and constants of Thelen (2003), J Biomech Eng 125:70.
+the peak isometric force. The curves have the forms of OpenSim's `Thelen2003Muscle`.
 
 Every function is branch-free float32 arithmetic, so it takes NumPy arrays as they are, and
 `rlmuscle.compute` can compile it for the CPU and for CUDA.
@@ -20,7 +20,7 @@ PASSIVE_SCALE = f32(1.0 / np.expm1(PASSIVE_SHAPE))
 MAX_VELOCITY = f32(10.0)
 VELOCITY_SHAPE = f32(0.25)
 ECCENTRIC_FORCE = f32(1.4)
-TENDON_STRAIN = f32(0.049)  # of a tendon whose force is 1 (Millard et al. 2013)
+TENDON_STRAIN = f32(0.049)  # of a tendon whose force is 1 (OpenSim's default)
 ACTIVATION_TIME = f32(0.015)  # s
 DEACTIVATION_TIME = f32(0.050)  # s
 

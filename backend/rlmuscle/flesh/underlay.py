@@ -93,7 +93,7 @@ class Underlay:
 
 
 def _falloff(distance: FloatArray, radius: FloatArray | float) -> FloatArray:
-    return np.clip(1 - (distance / radius) ** 2, 0, 1) ** 2
+    return np.square(np.clip(1.0 - np.square(distance / radius), 0.0, 1.0))
 
 
 def unit(vectors: FloatArray) -> FloatArray:
