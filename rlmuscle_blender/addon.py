@@ -7,6 +7,7 @@ from . import (
     mapping_operators,
     operators,
     panel,
+    plotting,
     preferences,
     properties,
     rig_mapping,
@@ -21,6 +22,7 @@ _MODULES = (
     operators,
     list_operators,
     mapping_operators,
+    plotting,
     panel,
 )
 CLASSES = tuple(cls for module in _MODULES for cls in module.CLASSES)

@@ -2,18 +2,20 @@
 
 import bpy
 import numpy as np
-from bpy.types import Collection, Object
+from bpy.types import Collection, FCurve, Object
 
 from rlmuscle import wire
 from rlmuscle.arrays import FloatArray, IntArray
 
 from . import PREFIX
 from .building import bind, new_mesh_object
-from .curves import assign, new_action, property_path, set_points
+from .curves import action_curves, assign, new_action, property_path, set_points
 from .materials import BONE, TENDON_ATTRIBUTE, muscle_materials, plain_material
-from .meshes import FORMAT, FORMAT_PROPERTY
+from .meshes import FORMAT, FORMAT_PROPERTY, baked_objects
 from .sampling import Sample
 from .space import transform
+
+STRIDES_PROPERTY = "rlm_strides"  # on the muscles: `Outcome.strides`, flattened
 
 
 def add_anatomy(armature: Object, sample: Sample, outcome: wire.Outcome, frames: range) -> Object:
@@ -34,8 +36,21 @@ def add_anatomy(armature: Object, sample: Sample, outcome: wire.Outcome, frames:
     bones.data.materials.append(plain_material(f"{PREFIX}Bone", BONE))
     muscles = add("Muscles", outcome.surface.vertices, outcome.surface.quads, outcome.surface.weights)
     _key_activations(muscles, outcome, frames)
+    if len(outcome.strides):
+        muscles[STRIDES_PROPERTY] = outcome.strides.ravel().tolist()
     _colour(muscles, outcome)
     return muscles
+
+
+def activation_curves(armature: Object) -> dict[str, FCurve]:
+    """By muscle; none without a bake."""
+    curves: dict[str, FCurve] = {}
+    for obj in baked_objects(armature):
+        if obj.animation_data and obj.animation_data.action:
+            names = {property_path(name): name for name in obj.keys()}  # noqa: SIM118 (not iterable)
+            played = action_curves(obj.animation_data.action)
+            curves |= {names[curve.data_path]: curve for curve in played if curve.data_path in names}
+    return curves
 
 
 def _rigid_rig(armature: Object, carriers: list[str], collection: Collection) -> Object:

@@ -13,6 +13,7 @@ from typing import NoReturn
 
 from rlmuscle.errors import InputError
 from rlmuscle.settings import ESTIMATED, Settings
+from rlmuscle.wire import PLOT_AXES
 
 from . import AUTO, LAST_FRAME
 from .console import quiet
@@ -136,6 +137,12 @@ def _parser() -> argparse.ArgumentParser:
     bake.add_argument("--overwrite-input", action="store_true", help="Let the output replace the character")
 
     demo = commands.add_parser("demo", help="Build a figure, simulate it, and write a .blend and pictures")
+    demo.add_argument(
+        "--exercise",
+        choices=["routine", "overhead-squat", "curl"],
+        default="routine",
+        help="A routine without weights (default), a squat under a barbell, or a dumbbell curl",
+    )
     _add_settings(demo)
     _add_pictures(demo, 900)
 
@@ -151,6 +158,21 @@ def _parser() -> argparse.ArgumentParser:
     )
     gallery.add_argument("--frame", type=int, help="Frame to show (default: where the muscles work hardest)")
     _add_pictures(gallery, 500)
+
+    plot = commands.add_parser("plot", help="Plot the activations of a baked file")
+    plot.add_argument("baked", type=Path, metavar="BAKED.blend")
+    plot.add_argument("--armature", metavar="NAME", help="Which character, in a file with several")
+    plot.add_argument(
+        "--muscles", metavar="NAMES", help="Names or parts of names, between commas (default: six of the leg)"
+    )
+    plot.add_argument(
+        "--over",
+        choices=list(PLOT_AXES),
+        help="Every frame (default), or the mean stride against measured EMG",
+    )
+    plot.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="OUT.png", help="A .png, .svg or .pdf file"
+    )
 
     commands.add_parser("doctor", help="Check the installation")
     return parser
@@ -171,7 +193,7 @@ def _run(options: argparse.Namespace) -> int:
 
     addon.register()
     try:
-        {"bake": commands.bake, "demo": commands.demo, "gallery": commands.gallery}[options.command](options)
+        getattr(commands, options.command)(options)
     finally:
         addon.unregister()  # bpy 4.5 hangs at exit while classes are registered
     return 0

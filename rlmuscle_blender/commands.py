@@ -1,4 +1,4 @@
-"""`rlmuscle bake`, `rlmuscle demo` and `rlmuscle gallery`."""
+"""`rlmuscle bake`, `demo`, `gallery` and `plot`."""
 
 import math
 import re
@@ -23,6 +23,7 @@ from .curves import play_action
 from .loading import load_character
 from .mapping_operators import load_preset
 from .outputs import check_distinct, staged, write_activations, write_report
+from .plotting import save_plot
 from .properties import automatic, chosen_frames
 from .simulation import Simulation
 from .surroundings import add_load, remove_load
@@ -59,7 +60,7 @@ def demo(options: Namespace) -> None:
     blend, pictures = options.output / "demo.blend", [options.output / f"{name}.png" for name in PICTURES]
     with staged([blend, *pictures]) as drafts:
         with quiet():
-            armature = build_figure()
+            armature = build_figure(options.exercise)
         _frame_scene(armature)
         _apply_settings(armature, options)
         outcome = _simulate(armature, [])
@@ -106,6 +107,17 @@ def gallery(options: Namespace) -> None:
             with quiet():
                 render_sheet(armature, frame, options.picture_height, drafts[sheet])
     print(f"Wrote {', '.join(map(str, sheets))}")
+
+
+def plot(options: Namespace) -> None:
+    with quiet():
+        armature = load_character(options.baked, options.armature)
+    if options.muscles is not None:
+        armature.rlmuscle.plot_muscles = options.muscles
+    if options.over:
+        armature.rlmuscle.plot_over = options.over
+    save_plot(armature, options.output)
+    print(f"Wrote {options.output}")
 
 
 def _sheet_name(character: Path, motion: str | Path | None) -> str:

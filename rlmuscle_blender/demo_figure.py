@@ -6,19 +6,23 @@ from bpy.types import Object
 from rlmuscle.anatomy import reference_figure
 from rlmuscle.demo_motion import demo_motion
 from rlmuscle.rig import animate, map_rig
-from rlmuscle.skeleton import PARENTS, SEGMENTS, Skeleton
+from rlmuscle.rig.lifts import dumbbell_curl, overhead_squat
+from rlmuscle.skeleton import PARENTS, SEGMENTS, Motion, Skeleton
 
 from .building import bind, new_mesh_object
+from .demo_weights import add_barbell, add_dumbbells
 from .keying import key_animation
 from .loading import new_file
 from .materials import plain_material
 from .sampling import sample_character, scene_fps
 
 _CLAY = (0.56, 0.36, 0.27)
+_SQUAT_SECONDS = 2.75  # with which the routine opens
+_LIFTS = {"overhead-squat": (overhead_squat, add_barbell), "curl": (dumbbell_curl, add_dumbbells)}
 
 
-def build_figure() -> Object:
-    """Start a new file with the figure in it, and return its armature."""
+def build_figure(exercise: str) -> Object:
+    """Start a new file with the figure doing a lift or else the routine, and return its armature."""
     new_file()
     figure = reference_figure()
     armature = _build_armature(figure.skeleton)
@@ -28,8 +32,16 @@ def build_figure() -> Object:
     bpy.context.view_layer.update()
     sample = sample_character(armature)
     rig = map_rig(sample.character)
-    animation = animate(sample.character, rig, demo_motion(rig.figure.skeleton, scene_fps()))
-    key_animation(armature, sample.space, animation, "Routine", first_frame=1)
+    skeleton = rig.figure.skeleton
+    motion = demo_motion(skeleton, scene_fps())
+    if exercise in _LIFTS:
+        lift, add_weights = _LIFTS[exercise]
+        squat = slice(round(_SQUAT_SECONDS * motion.fps) + 1)
+        motion = lift(skeleton, Motion(motion.fps, motion.position[squat], motion.rotation[squat]))
+        add_weights(armature, skeleton, motion)
+    key_animation(
+        armature, sample.space, animate(sample.character, rig, motion), exercise.title(), first_frame=1
+    )
     return armature
 
 

@@ -24,12 +24,52 @@ def default_python() -> Path:
     return Path(os.environ.get("RLMUSCLE_PYTHON") or sys.executable)
 
 
+def run_module(python: Path, module: str, folder: Path, *arguments: str | Path) -> None:
+    """Run one of the engine's short programs in a folder, and wait for it."""
+    with _start(python, module, folder, *arguments) as process:
+        status = process.wait()
+    if status:
+        raise EngineError(_explain(python, folder, status))
+
+
+def _start(python: Path, module: str, folder: Path, *arguments: str | Path) -> subprocess.Popen[bytes]:
+    python = python.expanduser().absolute()  # not resolved: the link is what selects a venv
+    with (folder / _LOG).open("wb") as log:
+        try:
+            return subprocess.Popen(
+                [python, "-X", "utf8", "-m", module, *arguments],
+                cwd=folder,
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        except OSError as error:
+            raise EngineError(f"Cannot run {python}: {error.strerror}. {_WHERE}.") from error
+
+
+def _explain(python: Path, folder: Path, status: int) -> str:
+    log = (folder / _LOG).read_text(encoding="utf-8", errors="replace")
+    last = log.strip().rpartition("\n")[2]
+    if "No module named" in last:
+        return f"The engine is not installed in {python} ({last}). {_WHERE}."
+    with tempfile.NamedTemporaryFile(
+        "w", encoding="utf-8", prefix="rlmuscle-", suffix=".log", delete=False
+    ) as kept:
+        kept.write(log)
+    cause = last if status > 0 and last else f"exit status {status}"
+    return (
+        f"The engine stopped before it finished ({cause}). If memory or disk space ran out, try a lower "
+        f"quality or fewer frames. Its log is {kept.name}."
+    )
+
+
 class Worker:
     """One job in one process. `close` ends the process and removes its files, whatever has happened."""
 
     def __init__(self, job: wire.Job, python: Path, scratch: str | None = None) -> None:
         self.stage, self.fraction = wire.STAGES["start"][0], 0.0
-        self._python = python.expanduser().absolute()  # not resolved: the link is what selects a venv
+        self._python = python
         self._refusal = self._unread = ""
         with ExitStack() as stack:
             self._folder = Path(
@@ -38,7 +78,7 @@ class Worker:
             wire.write(self._folder / wire.JOB, job)
             (self._folder / wire.EVENTS).touch()
             self._events = stack.enter_context((self._folder / wire.EVENTS).open(encoding="utf-8"))
-            self._process = stack.enter_context(self._start())
+            self._process = stack.enter_context(_start(python, "rlmuscle.worker", self._folder, self._folder))
             stack.callback(self._process.kill)
             self.close = stack.pop_all().close
 
@@ -54,7 +94,7 @@ class Worker:
         if self._refusal:
             raise InputError(self._refusal)
         if status is not None and (status or not (self._folder / wire.OUTCOME).exists()):
-            raise EngineError(self._explain(status))
+            raise EngineError(_explain(self._python, self._folder, status))
         return status == 0
 
     def result(self) -> tuple[wire.Outcome, list[wire.Window]]:
@@ -62,36 +102,7 @@ class Worker:
         paths = (self._folder / wire.window_file(index) for index in range(outcome.windows))
         return outcome, [wire.read(path, wire.Window) for path in paths]
 
-    def _start(self) -> subprocess.Popen[bytes]:
-        with (self._folder / _LOG).open("wb") as log:
-            try:
-                return subprocess.Popen(
-                    [self._python, "-X", "utf8", "-m", "rlmuscle.worker", self._folder],
-                    cwd=self._folder,
-                    stdin=subprocess.PIPE,
-                    stdout=log,
-                    stderr=log,
-                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-                )
-            except OSError as error:
-                raise EngineError(f"Cannot run {self._python}: {error.strerror}. {_WHERE}.") from error
-
     def _advance(self, stage: str, fraction: float) -> None:
         shares = [share for _, share in wire.STAGES.values()]
         self.stage, share = wire.STAGES[stage]
         self.fraction = sum(shares[: list(wire.STAGES).index(stage)]) + share * fraction
-
-    def _explain(self, status: int) -> str:
-        log = (self._folder / _LOG).read_text(encoding="utf-8", errors="replace")
-        last = log.strip().rpartition("\n")[2]
-        if "No module named" in last:
-            return f"The engine is not installed in {self._python} ({last}). {_WHERE}."
-        with tempfile.NamedTemporaryFile(
-            "w", encoding="utf-8", prefix="rlmuscle-", suffix=".log", delete=False
-        ) as kept:
-            kept.write(log)
-        cause = last if status > 0 and last else f"exit status {status}"
-        return (
-            f"The engine stopped before it finished ({cause}). If memory or disk space ran out, try a lower "
-            f"quality or fewer frames. Its log is {kept.name}."
-        )

@@ -19,7 +19,7 @@ from rlmuscle.rig import sample_motion
 from rlmuscle.skeleton import INDEX
 
 from . import temporary
-from .curves import action_curves
+from .anatomy_objects import activation_curves
 from .meshes import baked_keys, baked_objects, skin_meshes
 from .pictures import skin_points
 from .rig_mapping import sample_rig
@@ -44,9 +44,8 @@ _BACKDROP = (0.03, 0.033, 0.042)
 
 def baked_activity(armature: Object) -> dict[int, float]:
     """The sum of all activations on each baked frame; nothing without a bake."""
-    playing = [obj.animation_data for obj in baked_objects(armature) if obj.animation_data]
     activity: dict[int, float] = {}
-    for curve in (curve for data in playing if data.action for curve in action_curves(data.action)):
+    for curve in activation_curves(armature).values():
         for frame, value in (point.co for point in curve.keyframe_points):
             activity[round(frame)] = activity.get(round(frame), 0.0) + value
     return activity

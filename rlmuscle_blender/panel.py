@@ -11,6 +11,7 @@ from .baking import has_bake
 from .list_operators import AddLoad, AddSupport, RemoveLoad, RemoveSupport
 from .mapping_operators import FindBones, LoadMapping, ResetMapping, SaveMapping
 from .operators import ClearBake, SimulateMuscles, active_armature
+from .plotting import PlotMuscles
 from .properties import automatic
 from .sampling import whole_range
 
@@ -112,6 +113,18 @@ class ContactsPanel(_Subpanel, Panel):
         self.layout.operator(AddSupport.bl_idname, icon="ADD")
 
 
+class PlotPanel(_Subpanel, Panel):
+    bl_idname = "RLMUSCLE_PT_plot"
+    bl_label = "Plot"
+
+    def draw(self, context: Context) -> None:
+        armature = cast(Object, active_armature(context))
+        self.layout.enabled = has_bake(armature)
+        self.layout.prop(armature.rlmuscle, "plot_muscles")
+        self.layout.prop(armature.rlmuscle, "plot_over", expand=True)
+        self.layout.operator(PlotMuscles.bl_idname, icon="GRAPH")
+
+
 class MappingPanel(_Subpanel, Panel):
     bl_idname = "RLMUSCLE_PT_mapping"
     bl_label = "Rig Mapping"
@@ -130,4 +143,4 @@ class MappingPanel(_Subpanel, Panel):
             row.prop(entry, "corrected", text="", icon="PINNED" if entry.corrected else "UNPINNED")
 
 
-CLASSES = (MusclePanel, BodyPanel, LoadsPanel, ContactsPanel, MappingPanel)
+CLASSES = (MusclePanel, BodyPanel, LoadsPanel, ContactsPanel, PlotPanel, MappingPanel)

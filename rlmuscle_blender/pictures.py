@@ -1,5 +1,6 @@
 """A small studio around a baked character, and its pictures. Cycles needs no display."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import bpy
@@ -59,9 +60,9 @@ def build_studio(armature: Object, pixels: int) -> None:
 
 
 def fit_camera(armature: Object, frames: range) -> None:
-    """Move the camera so that it sees the whole character on all of these frames."""
-    camera = bpy.context.scene.camera
-    points = np.concatenate([skin_points(armature, frame) for frame in frames])
+    """Move the camera so that it sees the character and its props on all of these frames."""
+    camera, props = bpy.context.scene.camera, [load.prop for load in armature.rlmuscle.loads if load.prop]
+    points = np.concatenate([skin_points(armature, frame, props) for frame in frames])
     camera.data.lens = _LENS * _MARGIN
     camera.location, _ = camera.camera_fit_coords(bpy.context.evaluated_depsgraph_get(), points.ravel())
     camera.data.lens = _LENS
@@ -75,10 +76,12 @@ def render_pictures(armature: Object, paths: list[Path]) -> None:
         bpy.data.images["Render Result"].save_render(str(path))
 
 
-def skin_points(armature: Object, frame: int) -> FloatArray:
-    """(vertices, 3), in the world."""
+def skin_points(armature: Object, frame: int, others: Sequence[Object] = ()) -> FloatArray:
+    """(vertices, 3) of the skin and any other meshes, in the world."""
     bpy.context.scene.frame_set(frame)
-    posed = [obj.evaluated_get(bpy.context.evaluated_depsgraph_get()) for obj in skin_meshes(armature)]
+    posed = [
+        obj.evaluated_get(bpy.context.evaluated_depsgraph_get()) for obj in (*skin_meshes(armature), *others)
+    ]
     return np.concatenate(
         [transform(world_matrix(obj), read_vectors(obj.data.vertices, "co")) for obj in posed]
     )

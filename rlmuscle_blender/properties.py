@@ -4,10 +4,18 @@ from collections.abc import Mapping
 from dataclasses import Field, fields
 from typing import Any
 
-from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, IntProperty
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    StringProperty,
+)
 from bpy.types import Object, PropertyGroup
 
 from rlmuscle.settings import ESTIMATED, Settings
+from rlmuscle.wire import PLOT_AXES
 
 from . import LAST_FRAME, view
 from .rig_mapping import MappedSegment
@@ -63,6 +71,18 @@ class CharacterSettings(PropertyGroup):
         ),
         "frame_start": _frame("Start", "First frame to simulate", 1),
         "frame_end": _frame("End", "Last frame to simulate", 250),
+        "plot_muscles": StringProperty(
+            name="Muscles",
+            description="Names or parts of names, between commas",
+            default="gluteus_max, rectus_fem, vastus_lat, semitendinosus, soleus, tibialis_ant",
+            options=set(),
+        ),
+        "plot_over": EnumProperty(
+            name="Over",
+            description="Plot every frame, or the mean stride against measured EMG",
+            items=[(axis, label, "") for axis, label in PLOT_AXES.items()],
+            options=set(),
+        ),
         "view": EnumProperty(
             name="View",
             description="What the viewport and renders show",

@@ -11,10 +11,10 @@ from rlmuscle.anatomy import fit_anatomy, measure_height
 from rlmuscle.body import Body, Bones
 from rlmuscle.character import Animation, Character, Scene
 from rlmuscle.compute import Device, open_device
-from rlmuscle.control import find_activations
+from rlmuscle.control import Effort, find_activations
 from rlmuscle.flesh import Deformation
 from rlmuscle.flesh.specimens import check_device
-from rlmuscle.results import Activations, Chunk, MuscleSurface
+from rlmuscle.results import Chunk, MuscleSurface
 from rlmuscle.rig import Rig, map_rig, sample_motion
 from rlmuscle.rig.fingers import finger_curl
 from rlmuscle.rig.loads import carried
@@ -82,7 +82,7 @@ class Result:
 
     rig: Rig
     body: Body
-    activations: Activations
+    activations: Effort
     deformation: Deformation
     device: Device
     scale: float  # the real size over the scene's

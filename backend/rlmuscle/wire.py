@@ -32,6 +32,8 @@ STAGES = {  # what the user reads, and roughly what share of the time it takes
     "flesh": ("Simulating the flesh", 0.60),
 }
 
+PLOT_AXES = {"time": "Time", "gait": "Gait Cycle"}
+
 Record = TypeVar("Record")
 
 
@@ -72,6 +74,18 @@ class Outcome:
     activations: FloatArray  # (frames, muscles), in the order of `surface.names`
     windows: int
     report: dict[str, Any]
+    strides: FloatArray = field(default_factory=lambda: np.zeros((0, 4)))  # see `control.Effort`
+
+
+@dataclass(frozen=True)
+class Plot:
+    """What `rlmuscle.control.plot` draws."""
+
+    names: tuple[str, ...]
+    frames: IntArray  # (frames,), the host's numbers
+    activations: FloatArray  # (frames, muscles)
+    strides: FloatArray  # as in `Outcome`
+    over: str  # a key of `PLOT_AXES`
 
 
 def window_file(index: int) -> str:

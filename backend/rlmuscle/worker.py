@@ -41,7 +41,13 @@ def run_job(folder: Path, progress: Callable[[str, float], None]) -> None:
     report = result.report()
     report["seconds"] = {**report["seconds"], "compress": time.perf_counter() - started - solving}
     outcome = wire.Outcome(
-        result.rig.bones, result.surface, result.bones, result.activations.values, windows, report
+        result.rig.bones,
+        result.surface,
+        result.bones,
+        result.activations.values,
+        windows,
+        report,
+        result.activations.strides,
     )
     wire.write(folder / wire.OUTCOME, outcome)
 

@@ -63,6 +63,13 @@ def test_the_outputs_agree_with_one_another(baked):
     np.testing.assert_allclose(keyed, table[:, 1:], atol=1e-4)
 
 
+def test_a_baked_file_is_plotted(baked, tmp_path):
+    run = rlmuscle("plot", baked / "squat #1.blend", "--muscles", "soleus", "-o", "plot.svg", cwd=tmp_path)
+    assert run.returncode == 0, run.stderr
+    picture = (tmp_path / "plot.svg").read_text()
+    assert "soleus" in picture and "vastus" not in picture
+
+
 def test_the_button_gives_what_the_file_plays_without_the_addon(baked, athlete, tmp_path):
     body, frame = bpy.data.objects["Body"], FRAMES[-2]
     plain = shown_vertices(body, frame)

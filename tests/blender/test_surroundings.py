@@ -13,6 +13,7 @@ from rlmuscle.rig.loads import carried
 from rlmuscle.rig.posing import moved_tips
 from rlmuscle.skeleton import INDEX
 from rlmuscle_blender.curves import stop_animation
+from rlmuscle_blender.demo_figure import build_figure
 from rlmuscle_blender.panel import ContactsPanel, LoadsPanel
 from rlmuscle_blender.surroundings import add_load, sample_scene
 from tests.blender.scenes import FRAMES, activate, sampled
@@ -124,3 +125,10 @@ def test_fingers_that_bend_towards_the_palm_count_as_curled(athlete, side, index
     expected[index, 0] = 225
     curl = np.degrees(finger_curl(map_rig(sample.character), animation)[0])
     np.testing.assert_allclose(curl, expected, atol=10)
+
+
+@pytest.mark.parametrize(("exercise", "each"), [("overhead-squat", 10), ("curl", 10)])
+def test_the_demos_weights_lie_in_both_hands_on_every_frame(exercise, each):
+    found = burdens(build_figure(exercise))[0]
+    assert [one.segment for one in found] == ["hand.L", "hand.R"]
+    np.testing.assert_allclose([one.mass for one in found], each, atol=0.1)

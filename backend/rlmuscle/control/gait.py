@@ -1,5 +1,6 @@
 """Where each leg is in its gait cycle, read from the ground forces."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.ndimage import binary_closing, binary_opening, gaussian_filter1d
 
 from rlmuscle.arrays import BoolArray, FloatArray
 from rlmuscle.control.rigid import STEP
+from rlmuscle.control.trajectory import LEAD_IN
 
 PHASE_POINTS = 100
 CONTACT = 0.15  # body weights on a foot that is on the ground
@@ -66,3 +68,17 @@ def _on_ground(load: FloatArray) -> BoolArray:
     span = np.ones(5, bool)
     padded = np.pad(load > CONTACT, 2 * len(span), mode="edge")
     return binary_opening(binary_closing(padded, span), span)[2 * len(span) : -2 * len(span)]
+
+
+def whole_strides(gaits: Sequence[Gait], frames: range, fps: float, cyclic: bool) -> FloatArray:
+    """`Effort.strides`: those within some frames of the motion, counted from the first of these."""
+    rows, last = [], len(frames) - 1
+    for side, gait in enumerate(gaits):
+        frame = (np.arange(len(gait.phase)) - LEAD_IN) * STEP * fps - frames.start
+        for cycle in range(int(np.ceil(gait.phase[0])), int(gait.phase[-1])):
+            start, end = np.interp([cycle, cycle + 1], gait.phase, frame)
+            during = (frame >= start) & (frame <= end)
+            walking, running = gait.walking[during].mean(), gait.running[during].mean()
+            if 0 <= start < last and (cyclic or end <= last) and walking + running > 0.5:
+                rows.append((side, running > walking, start, end))
+    return np.array(rows, float).reshape(-1, 4)

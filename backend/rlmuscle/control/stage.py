@@ -1,13 +1,14 @@
 """The control stage from end to end."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body
 from rlmuscle.control.burdens import check_burdens
+from rlmuscle.control.gait import whole_strides
 from rlmuscle.control.muscles import line_muscles
 from rlmuscle.control.policy import shipped_policy
 from rlmuscle.control.rigid import joint_quaternions, poses
@@ -26,6 +27,13 @@ IN_WATER = "The motion does not stand on a floor, so it was simulated as swimmin
 HANGING = "The hands stay put overhead while the feet move, so the body was simulated as hanging from them."
 
 
+@dataclass(frozen=True, kw_only=True)
+class Effort(Activations):
+    """The activations, and the strides of any walk or run. A cycle's last may end in its next repeat."""
+
+    strides: FloatArray  # (strides, 4): side, 1 for a run, and the frames of one foot strike and the next
+
+
 def find_activations(
     body: Body,
     motion: Motion,
@@ -33,7 +41,7 @@ def find_activations(
     progress: Callable[[float], None] | None = None,
     *,
     conditions: Conditions | None = None,
-) -> Activations:
+) -> Effort:
     """The activations with which the body's muscles make this motion.
 
     `emg_weight` runs from least effort (0) to most like measured EMG (1). `progress` is told the share
@@ -59,7 +67,7 @@ def find_activations(
     guesses = {IN_WATER: task.support.in_water, HANGING: task.support.hangs}
     guessed = tuple(text for text, made in guesses.items() if made and conditions.support == "auto")
     drawn = np.s_[..., : len(body.muscles)]
-    return Activations(
+    return Effort(
         values=tracking.activation[drawn].astype(np.float32),
         lengthening=muscles.paths.lengthening(joint_quaternions(animated[shown]))[drawn].astype(np.float32),
         velocity=at_frames(task.reference.fibre_velocity, motion.frames, motion.fps)[shown][drawn].astype(
@@ -72,6 +80,7 @@ def find_activations(
         reserve_share=tracking.reserve_share,
         pelvis_residual=tracking.pelvis_residual,
         warnings=overload_warnings(tracking) + guessed,
+        strides=whole_strides(task.gaits, range(motion.frames)[shown], motion.fps, bool(shown.start)),
     )
 
 
