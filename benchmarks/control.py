@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +15,7 @@ from scipy.spatial.transform import Rotation
 from rlmuscle.anatomy import fit_anatomy
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body
+from rlmuscle.compute.devices import CPU
 from rlmuscle.control import find_activations
 from rlmuscle.control.axes import AXIS_NAMES
 from rlmuscle.control.feedback import Controller, fixed_feedback
@@ -22,14 +23,18 @@ from rlmuscle.control.gait import PHASE_POINTS
 from rlmuscle.control.muscles import line_muscles
 from rlmuscle.control.policy import shipped_policy
 from rlmuscle.control.prior import measured, muscles_under
-from rlmuscle.control.rigid import GRAVITY, STEP, poses
+from rlmuscle.control.rigid import GRAVITY, STEP, poses, to_segment
 from rlmuscle.control.task import Task, prepare_task
 from rlmuscle.control.tracking import Tracking, track
 from rlmuscle.control.training.corpus import list_clips
 from rlmuscle.control.trajectory import LEAD_IN, at_frames
+from rlmuscle.flesh import Deformation
+from rlmuscle.results import Activations
 from rlmuscle.rig import map_rig, read_bvh, retarget_motion, sample_motion
-from rlmuscle.settings import Settings
-from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS, SIDES, Conditions, Motion, Skeleton
+from rlmuscle.rig.posing import pose
+from rlmuscle.rig.rotations import Z, apply, blend, frame, inverse, swing
+from rlmuscle.settings import QUALITY_TETS, Settings
+from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS, SIDES, Burden, Conditions, Motion, Skeleton
 from tools.emg_prior import read_table
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -38,6 +43,10 @@ ACTIONS = ("Squat", "Walk", "Kick", "Swim", "OverheadLift")
 WEIGHT = Settings().emg_weight
 LONGEST = 8.0  # s of each held-out clip
 VASTI = ("vastus_lateralis", "vastus_medialis", "vastus_intermedius")
+CURL_LOADS = (0, 5, 10, 20)  # kg
+BOX_MASS = 8.0  # kg, assumed: the trial does not record it
+BOX_AT_REST = 0.01  # m from where it starts or ends
+SHOULDER_DEPTH = 0.04  # m, of the joint under the acromion
 Figures = dict[str, float]
 
 
@@ -72,7 +81,9 @@ def run(seed: int) -> Figures:
         | emg_figures()
         | running_figures()
         | moment_figures()
+        | box_lift_figures()
         | curl_figures()
+        | bulge_figures()
         | speed()
     )
 
@@ -298,6 +309,64 @@ def moment_figures() -> Figures:
     return figures
 
 
+def box_lift(body: Body) -> tuple[Trial, dict[str, FloatArray]]:
+    """pyomeca's box lift on a body, and its EMG by electrode. The left arm mirrors the measured right."""
+    table = read_table(DATA / "emg" / "trials" / "pyomeca_box_lift.csv")
+    columns, times = table.dtype.names or (), table["time"]
+
+    def at(*markers: str) -> FloatArray:
+        """The middle (frames, 3) of some markers, with their gaps filled."""
+        axes = [[table[f"{marker}_{axis}"] for axis in "xyz"] for marker in markers]
+        filled = [
+            [np.interp(times, times[~np.isnan(one)], one[~np.isnan(one)]) for one in xyz] for xyz in axes
+        ]
+        return np.mean(filled, axis=0).T
+
+    facing = frame(Z, (at("ASISl", "PSISl") - at("ASISr", "PSISr")).mean(axis=0))
+    spine = at("STER", "T1") - at("XIPH", "T10")
+    chest = frame(spine, np.cross(at("T1") - at("STER"), spine))
+    chest = chest @ chest[0].T @ facing  # the lifter starts upright
+    shoulder, elbow, wrist = at("ACRO_tip") - SHOULDER_DEPTH * Z, at("EPICl", "EPICm"), at("STYLr", "STYLu")
+    hinge = np.cross(wrist - elbow, elbow - shoulder)
+    girdle = shoulder - at("STER")
+    right = {
+        "clavicle": chest @ swing(girdle[0] @ facing, apply(inverse(chest), girdle)),
+        "upper_arm": frame(shoulder - elbow, hinge),
+        "forearm": frame(elbow - wrist, hinge),
+        "hand": frame(wrist - at("INDEX", "LASTC"), at("STYLu") - at("STYLr")),
+    }
+    turns = dict.fromkeys(SEGMENTS, np.tile(np.eye(3), (len(times), 1, 1)))
+    turns |= dict.fromkeys(("thorax", "neck", "head"), facing.T @ chest)
+    turns["lumbar"] = blend(turns["pelvis"], turns["thorax"], 0.5)
+    mirror = np.diag([-1.0, 1.0, 1.0])
+    for name, turn in right.items():
+        turns[f"{name}.R"], turns[f"{name}.L"] = facing.T @ turn, mirror @ facing.T @ turn @ mirror
+    skeleton = body.figure.skeleton
+    motion = pose(skeleton, turns, np.tile(skeleton.joints[0], (len(times), 1)), 100.0)
+
+    box = at(*(name[:-2] for name in columns if name.startswith("box_") and name.endswith("_x")))
+    carried = np.minimum(*(np.linalg.norm(box - end, axis=1) for end in box[[0, -1]])) > BOX_AT_REST
+    burdens = tuple(Burden(f"hand.{side}", BOX_MASS / 2 * carried) for side in SIDES)
+    emg = {name[4:]: table[name] for name in columns if name.startswith("emg_")}
+    return Trial.of(body, motion, Conditions(burdens)), emg
+
+
+def box_lift_figures() -> Figures:
+    """The prior's arm patterns come from this trial. Nothing is shifted in time."""
+    trial, emg = box_lift(load(BODIES[0])[0])
+    under = {name: muscles_under(name, "R", trial.task.muscles.names) for name in emg}
+    figures = {"emg_box_lift_muscles": float(sum(map(bool, under.values())))}
+    for weight in (0.0, WEIGHT, 1.0):
+        activation = trial.run(weight).activation
+        each = [
+            np.corrcoef(activation[:, own].mean(axis=1), emg[name])[0, 1]
+            for name, own in under.items()
+            if own
+        ]
+        figures[f"emg_box_lift_in_sample_weight_{weight:g}"] = float(np.mean(each))
+    return figures
+
+
 def curl(body: Body) -> Motion:
     """Both elbows bend to 120 degrees and back in three seconds, palms up."""
     bend = np.radians(65.0 - 55.0 * np.cos(np.linspace(0.0, 2.0 * np.pi, 73)))
@@ -309,12 +378,39 @@ def curl(body: Body) -> Motion:
 def curl_figures() -> Figures:
     body, _ = load(BODIES[0])
     figures = {}
-    for kilograms in (0, 5, 10, 20):
+    for kilograms in CURL_LOADS:
         trial = Trial.of(body, curl(body), Conditions.carrying({"hand.R": kilograms}))
         result = trial.run()
         for muscle in ("biceps_brachii", "triceps_brachii"):
             figures[f"curl_{kilograms}kg_{muscle}"] = float(trial.mean_of(result, [muscle], "R").mean())
     return figures
+
+
+def bulge_figures() -> Figures:
+    """How far the skin over the biceps stands out in the curl, beyond where it is with slack muscles."""
+    body, _ = load(BODIES[0])
+    figure, motion, arm = body.figure, curl(body), INDEX["upper_arm.R"]
+    local = to_segment(figure.skeleton, arm, figure.vertices)
+    along = local[:, 2] / to_segment(figure.skeleton, arm, figure.skeleton.tips[arm])[2]
+    front = (
+        (figure.weights[:, arm] > 0.5) & (along > 0.4) & (along < 0.8) & (-local[:, 1] > np.abs(local[:, 0]))
+    )
+
+    def forward_mm(activations: Activations) -> float:
+        chunks = Deformation(body, motion, activations, tets=QUALITY_TETS["draft"], device=CPU).chunks()
+        shifts = np.vstack([chunk.skin[:, front] for chunk in chunks])
+        return float(-1000 * (shifts @ figure.skeleton.orientation[arm, :, 1]).mean())
+
+    results = {
+        kilograms: find_activations(
+            body, motion, WEIGHT, conditions=Conditions.carrying({"hand.R": kilograms})
+        )
+        for kilograms in CURL_LOADS
+    }
+    slack = forward_mm(replace(results[0], values=0 * results[0].values))
+    return {
+        f"curl_{kilograms}kg_skin_bulge_mm": forward_mm(one) - slack for kilograms, one in results.items()
+    }
 
 
 def speed() -> Figures:
