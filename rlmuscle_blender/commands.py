@@ -131,8 +131,6 @@ def _load(options: Namespace) -> Object:
     _apply_settings(armature, options)
     if options.mapping:
         load_preset(armature, options.mapping)
-    if options.load:
-        _replace_loads(armature, options.load)
     if options.contact:
         _replace_supports(armature, options.contact)
     return armature
@@ -183,6 +181,8 @@ def _choose_animation(armature: Object, options: Namespace, motion: str | Path |
         from .clips import play_clip
 
         warnings = play_clip(armature, motion)
+    if options.load:  # only now, as the chosen action may key the loads that these replace
+        _replace_loads(armature, options.load)
     stored = armature.rlmuscle
     if options.frames is not None:
         stored.use_frame_range = True

@@ -74,6 +74,11 @@ def sample_scene(armature: Object, space: Space, frames: range) -> Scene:
             raise InputError(
                 f"'{obj.name}' is not in the view layer. Bring it back, or choose another object."
             )
+        if any(modifier.type == "ARMATURE" for modifier in obj.modifiers):
+            raise InputError(
+                f"'{obj.name}' is moved by an Armature modifier, and only rigid objects are followed. "
+                "Parent it to a bone, or put a load on its bone without naming the object."
+            )
     masses, places = np.empty((len(frames), len(loads))), np.empty((len(frames), len(objects), 4, 4))
     scene = bpy.context.scene
     idle = [obj for obj in skin_meshes(armature) + baked_objects(armature) if obj not in objects]

@@ -74,6 +74,9 @@ def test_a_prop_is_shared_by_the_hands_that_hold_it_and_acts_at_its_middle(athle
     bar.location.z += 2
     with pytest.raises(InputError, match="No hand comes near 'Cube'"):
         burdens(athlete)
+    bar.modifiers.new("Armature", "ARMATURE")
+    with pytest.raises(InputError, match="'Cube' is moved by an Armature modifier"):
+        burdens(athlete)
 
 
 @pytest.mark.parametrize(
