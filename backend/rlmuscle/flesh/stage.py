@@ -50,7 +50,9 @@ class Deformation:
         repeated, shown = between_repeats(motion)
         self._lead = shown.start or 0  # frames of a cycle that play before its first
         if self._lead:
-            drive = drive.at(np.arange(repeated.frames) % self._lead)
+            played = np.arange(repeated.frames) % self._lead
+            played[shown] = np.arange(motion.frames)  # a load may end otherwise than it began
+            drive = drive.at(played)
         self._timeline = Timeline(body.figure.skeleton, repeated, drive, len(cells), self.substeps, gravity)
         self._values = activations.values
         self._body, self._motion, self._device, self._cycle = body, motion, device, cycle or Cycle()
