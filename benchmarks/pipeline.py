@@ -18,7 +18,7 @@ _BUILD_CHARACTER = """
 import sys, bpy
 from rlmuscle_blender.curves import action_curves
 from rlmuscle_blender.demo_figure import build_figure
-for curve in action_curves(build_figure().animation_data.action):
+for curve in action_curves(build_figure("routine").animation_data.action):
     curve.modifiers.new("CYCLES")
 bpy.ops.wm.save_as_mainfile(filepath=sys.argv[1])
 """
