@@ -34,11 +34,16 @@ _ARRAYS = [_cuda_types.CArray(kind, 1, True, True) for kind in (np.float32, np.i
 
 
 @cache
+def _entry(kernel: Kernel) -> Any:
+    return _BINDER.copy(threads.entry, jit=jit, kernel=kernel)
+
+
 def translate(kernel: Kernel) -> _compile.Result:
     """The kernel as CUDA C++, with its name and compiler options. This needs no card."""
-    entry = _BINDER.copy(threads.entry, jit=jit, kernel=kernel)
     arguments = [*_ARRAYS, _cuda_types.int32, _cuda_types.int32]
-    return _compile.transpile(entry, ['extern "C"', "__global__"], "cuda", arguments, _cuda_types.void)
+    return _compile.transpile(
+        _entry(kernel), ['extern "C"', "__global__"], "cuda", arguments, _cuda_types.void
+    )
 
 
 def device_name() -> str:
@@ -48,7 +53,7 @@ def device_name() -> str:
 
 @cache
 def _launcher(kernel: Kernel) -> Any:
-    return jit.rawkernel()(_BINDER.copy(threads.entry, jit=jit, kernel=kernel))
+    return jit.rawkernel()(_entry(kernel))
 
 
 class CudaRunner:

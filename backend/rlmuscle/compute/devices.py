@@ -1,7 +1,7 @@
 """Chooses where programs run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 
 from rlmuscle.compute.cpu import CpuRunner
@@ -34,8 +34,9 @@ def open_device(choice: str, check: Callable[[Device], None]) -> Device:
         card = Device("cuda", cuda.device_name(), cuda.CudaRunner)
         check(card)
     except Exception as error:  # drivers, NVRTC and CuPy each raise their own kinds
-        problem = f"CUDA cannot be used ({str(error).strip().partition(chr(10))[0]})."
+        cause = str(error).strip().partition("\n")[0]
+        problem = f"CUDA cannot be used ({cause})."
         if choice == "cuda":
             raise InputError(f"{problem} Update the NVIDIA driver, or set the device to cpu.") from error
-        return Device("cpu", "CPU", CpuRunner, (f"{problem} The flesh was solved on the CPU.",))
+        return replace(CPU, warnings=(f"{problem} The flesh was solved on the CPU.",))
     return card
