@@ -17,7 +17,7 @@ from rlmuscle.flesh.cycle import Cycle
 from rlmuscle.flesh.kernels.cells import BULK_MODULUS
 from rlmuscle.flesh.meshing import MODULUS
 from rlmuscle.flesh.stage import SUBSTEP_RATE
-from rlmuscle.flesh.tissue import DENSITY, Tissue
+from rlmuscle.flesh.tissue import Tissue
 from rlmuscle.settings import QUALITY_TETS
 
 CONVERGED = Cycle(cycles=12)
@@ -30,8 +30,7 @@ def newton_ms_per_frame(tissues: Sequence[Tissue], substeps: int) -> float:
     builder = newton.ModelBuilder()
     for tissue in tissues:
         first = builder.particle_count
-        mass = np.bincount(tissue.tets.ravel(), tissue.volumes.repeat(4)) * DENSITY / 4
-        mass[tissue.pins.ravel() > 0] = 0
+        mass = np.where(tissue.pins.ravel() > 0, 0.0, tissue.masses)
         builder.add_particles(
             tissue.vertices.tolist(), np.zeros_like(tissue.vertices).tolist(), mass.tolist()
         )

@@ -10,8 +10,8 @@ from scipy.spatial import KDTree
 from trimesh import Trimesh
 from trimesh.sample import sample_surface
 
-from rlmuscle.anatomy.skinning import unit
 from rlmuscle.arrays import BoolArray, FloatArray
+from rlmuscle.rig.rotations import unit
 from rlmuscle.spline import basis
 from tools.atlas.catalogue import Entry
 

@@ -5,8 +5,8 @@ from scipy.optimize import Bounds, minimize
 from scipy.spatial.transform import Rotation
 
 from rlmuscle.anatomy.quality import jacobians
-from rlmuscle.anatomy.skinning import unit
 from rlmuscle.arrays import FloatArray
+from rlmuscle.rig.rotations import unit
 from rlmuscle.skeleton import PARENTS, SEGMENTS, Skeleton
 
 # Poses that the right side's joints must reach from the neutral pose: rotation vectors, in degrees.

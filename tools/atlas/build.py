@@ -9,10 +9,10 @@ from trimesh import Trimesh
 from rlmuscle.anatomy.atlas import Atlas, Cage
 from rlmuscle.anatomy.mirror import MIRROR, OPPOSITE, left_muscle
 from rlmuscle.anatomy.pose import pose_atlas, spans_armpit
-from rlmuscle.anatomy.skinning import unit
 from rlmuscle.anatomy.unfolding import unfolded
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Muscle
+from rlmuscle.rig.rotations import unit
 from rlmuscle.skeleton import INDEX, SEGMENTS, Skeleton
 from tools.atlas.skin import fit_skin
 from tools.atlas.weights import muscle_weights

@@ -7,8 +7,8 @@ from trimesh import Trimesh
 from trimesh.sample import sample_surface
 
 from rlmuscle.anatomy.atlas import face_centre
-from rlmuscle.anatomy.skinning import smoothstep
 from rlmuscle.arrays import FloatArray
+from rlmuscle.rig.rotations import smoothstep
 from tools.atlas.belly import Belly, kept
 from tools.atlas.catalogue import Entry
 from tools.atlas.sources import Meshes

@@ -13,8 +13,8 @@ from trimesh import Trimesh
 from rlmuscle.anatomy.atlas import Atlas, Cage
 from rlmuscle.anatomy.mirror import OPPOSITE
 from rlmuscle.anatomy.quality import lattice_points, lattice_surface
-from rlmuscle.anatomy.skinning import smoothstep
 from rlmuscle.arrays import BoolArray, FloatArray, IntArray
+from rlmuscle.rig.rotations import smoothstep
 from rlmuscle.skeleton import INDEX, Skeleton
 from tools.atlas.surfaces import Grid, even_cage, fit_cage, mirrored, with_left
 

@@ -14,8 +14,8 @@ from rlmuscle.anatomy.quality import (
     squareness,
     squareness_slope,
 )
-from rlmuscle.anatomy.skinning import unit
 from rlmuscle.arrays import FloatArray
+from rlmuscle.rig.rotations import unit
 from tools.atlas.belly import Belly
 
 MM = 1000.0  # the fit works in millimetres, so that its residuals are near 1

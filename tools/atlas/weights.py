@@ -6,9 +6,9 @@ from scipy.spatial import KDTree
 
 from rlmuscle.anatomy.atlas import Cage
 from rlmuscle.anatomy.pose import spans_armpit
-from rlmuscle.anatomy.skinning import smoothstep, unit
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Attachment
+from rlmuscle.rig.rotations import smoothstep, unit
 from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS, Skeleton
 from tools.atlas.bending import POSES, joint_turns, share_bend
 

@@ -3,9 +3,9 @@
 import igl
 import numpy as np
 
-from rlmuscle.anatomy.skinning import unit
 from rlmuscle.arrays import FloatArray
 from rlmuscle.errors import InputError
+from rlmuscle.rig.rotations import unit
 from rlmuscle.skeleton import Figure
 
 

@@ -10,8 +10,8 @@ from scipy.spatial import KDTree
 from rlmuscle.anatomy.atlas import Atlas, rooted
 from rlmuscle.anatomy.envelope import Envelope
 from rlmuscle.anatomy.quality import lattice_points, lattice_surface
-from rlmuscle.anatomy.skinning import unit
 from rlmuscle.arrays import FloatArray, IntArray
+from rlmuscle.rig.rotations import unit
 
 _MOST = 0.8  # of a muscle's own thickness
 _CELLS = (10, 4, 1)  # of the surfaces that hide one muscle behind another

@@ -14,9 +14,10 @@ from rlmuscle.anatomy.atlas import Atlas, Cage, load_atlas
 from rlmuscle.anatomy.envelope import Envelope
 from rlmuscle.anatomy.proportions import EXTREMITIES, pair, size_against_atlas
 from rlmuscle.anatomy.quality import face_sampler
-from rlmuscle.anatomy.skinning import nearest_on_bone, smoothstep, unit
+from rlmuscle.anatomy.skinning import nearest_on_bone
 from rlmuscle.anatomy.warp import spline_warp
 from rlmuscle.arrays import FloatArray
+from rlmuscle.rig.rotations import smoothstep, unit
 from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS
 
 # Lengths are metres on a body of the atlas's size.

@@ -6,9 +6,10 @@ import numpy as np
 
 from rlmuscle.anatomy.atlas import Atlas, load_atlas
 from rlmuscle.anatomy.pose import pose_atlas
-from rlmuscle.anatomy.skinning import shortest_turn, unit
+from rlmuscle.anatomy.skinning import shortest_turn
 from rlmuscle.anatomy.warp import spline_warp
 from rlmuscle.arrays import FloatArray
+from rlmuscle.rig.rotations import unit
 from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS, SIDES, Skeleton
 
 _LONG_BONES = ("upper_arm", "forearm", "hand", "thigh", "shin")

@@ -7,8 +7,8 @@ from itertools import permutations, product
 import numpy as np
 from scipy import sparse
 
-from rlmuscle.anatomy.skinning import unit
 from rlmuscle.arrays import FloatArray, IntArray
+from rlmuscle.rig.rotations import unit
 from rlmuscle.spline import basis, lattice
 
 Cells = tuple[int, ...]  # counts along u, v and w

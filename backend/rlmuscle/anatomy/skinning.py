@@ -4,17 +4,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from rlmuscle.arrays import FloatArray
+from rlmuscle.rig.rotations import unit
 from rlmuscle.skeleton import INDEX, PARENTS, SIDES, Skeleton
-
-
-def unit(vectors: FloatArray) -> FloatArray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
-
-
-def smoothstep(values: FloatArray, start: float | FloatArray, stop: float | FloatArray) -> FloatArray:
-    """0 at `start` and before it, 1 at `stop` and beyond, with level ends."""
-    t = np.clip((values - start) / (stop - start), 0, 1)
-    return t * t * (3 - 2 * t)
 
 
 def shortest_turn(start: FloatArray, end: FloatArray) -> FloatArray:

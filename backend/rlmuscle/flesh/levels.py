@@ -178,7 +178,7 @@ def _add_carriage(fields: FloatArray, tissue: Tissue) -> None:
     _write(fields, at.WEIGHT, carrier_weights(tissue).T)
     _write(fields, at.AXIS, tissue.axis.repeat(lines, 0).T)
     _write(fields, at.ALONG, np.linspace(0, 1, tissue.shape[0]).repeat(lines))
-    _write(fields, at.MASS, np.bincount(tissue.tets.ravel(), np.abs(tissue.volumes).repeat(4)) * DENSITY / 4)
+    _write(fields, at.MASS, tissue.masses)
     _write(fields, at.LEASH, np.full(len(vertices), LEASH * np.linalg.norm(np.ptp(vertices, axis=0))))
     _write(fields, at.PIN, tissue.pins.ravel())
     _write(fields, at.HINGE, _hinges(tissue).reshape(-1, 3).T)

@@ -9,8 +9,9 @@ import numpy as np
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body
 from rlmuscle.flesh.kernels.excitation import firmness
-from rlmuscle.flesh.underlay import Underlay, unit
+from rlmuscle.flesh.underlay import Underlay
 from rlmuscle.results import MuscleSurface
+from rlmuscle.rig.rotations import unit
 
 DRAG = 0.25  # share of a muscle's motion along its own surface that the skin takes on
 # The skin's rise over that of the muscle under it. Skin holds soft muscle back, and beside firm muscle the

@@ -42,6 +42,11 @@ class Tissue:
     def volumes(self) -> FloatArray:
         return lattice.tet_volumes(self.vertices[self.tets])
 
+    @property
+    def masses(self) -> FloatArray:
+        """(vertices,), kg"""
+        return np.bincount(self.tets.ravel(), np.abs(self.volumes).repeat(4)) * DENSITY / 4
+
     @cached_property
     def axis(self) -> FloatArray:
         """(nu, 3): the direction of the centre line."""

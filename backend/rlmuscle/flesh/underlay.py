@@ -12,6 +12,7 @@ from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.body import Body
 from rlmuscle.flesh import lattice
 from rlmuscle.results import MuscleSurface
+from rlmuscle.rig.rotations import unit
 from rlmuscle.skeleton import SEGMENTS, Figure
 
 NEIGHBOURS = 72
@@ -94,10 +95,6 @@ class Underlay:
 
 def _falloff(distance: FloatArray, radius: FloatArray | float) -> FloatArray:
     return np.square(np.clip(1.0 - np.square(distance / radius), 0.0, 1.0))
-
-
-def unit(vectors: FloatArray) -> FloatArray:
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-20)
 
 
 def _nearest(points: FloatArray, vertices: FloatArray, triangles: IntArray) -> FloatArray:

@@ -31,7 +31,7 @@ def angle_between(a: FloatArray, b: FloatArray) -> FloatArray:
     return np.arctan2(norm(np.cross(a, b)), dot(a, b))
 
 
-def smoothstep(value: ArrayLike, zero_at: float, one_at: float) -> FloatArray:
+def smoothstep(value: ArrayLike, zero_at: float | FloatArray, one_at: float | FloatArray) -> FloatArray:
     """An S-curve from 0 to 1; it falls where `one_at` is the smaller."""
     t = np.clip((np.asarray(value) - zero_at) / (one_at - zero_at), 0.0, 1.0)
     return t * t * (3.0 - 2.0 * t)
