@@ -34,6 +34,15 @@ class MuscleSurface:
 
 
 @dataclass(frozen=True)
+class TetMesh:
+    """The inside of all muscles at rest."""
+
+    vertices: FloatArray  # (vertices, 3), m
+    tets: IntArray  # (tets, 4), each of positive volume
+    muscle: IntArray  # (tets,), index into `MuscleSurface.names`
+
+
+@dataclass(frozen=True)
 class Chunk:
     """The flesh over some consecutive frames."""
 
@@ -43,3 +52,5 @@ class Chunk:
     volume_error_max: float  # of any muscle, as a share of its rest volume
     inverted_tets_max: int
     solve_seconds: float
+    state: FloatArray | None = None  # (size,), float32, from which the solver can go on after the last frame
+    interior: FloatArray | None = None  # (frames, vertices of the `TetMesh`, 3), m, posed; only if asked for

@@ -53,6 +53,8 @@ class Skeleton:
     joints: FloatArray  # (segments, 3), m
     tips: FloatArray  # (segments, 3), m
     orientation: FloatArray  # (segments, 3, 3), turns each segment from the neutral pose to the rest pose
+    names: tuple[str, ...] = SEGMENTS  # the flesh takes other skeletons too
+    parents: tuple[int, ...] = PARENTS  # each before its children; -1 for the first segment, the root
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ class Motion:
         return cls(
             fps,
             np.tile(skeleton.joints, (frames, 1, 1)),
-            np.tile(np.eye(3), (frames, len(SEGMENTS), 1, 1)),
+            np.tile(np.eye(3), (frames, len(skeleton.joints), 1, 1)),
         )
 
 

@@ -99,6 +99,9 @@ class CpuRunner:
     def nbytes(self) -> int:
         return self.state.nbytes + self._table.nbytes
 
+    def read(self) -> FloatArray:
+        return self.state
+
     def run(self, inputs: FloatArray) -> FloatArray:
         self.state[self._inputs] = inputs
         own, *others = self._shares

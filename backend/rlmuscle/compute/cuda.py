@@ -82,6 +82,9 @@ class CudaRunner:
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self._arrays)
 
+    def read(self) -> FloatArray:
+        return np.asarray(self._arrays[0].get(self._stream))
+
     def run(self, inputs: FloatArray) -> FloatArray:
         with self._stream:
             self._inputs.set(np.ascontiguousarray(inputs, np.float32), self._stream)

@@ -44,4 +44,7 @@ class Runner(Protocol):
     def nbytes(self) -> int:
         """Memory held on the device."""
 
+    def read(self) -> FloatArray:
+        """The whole state."""
+
     def run(self, inputs: FloatArray) -> FloatArray: ...

@@ -12,9 +12,6 @@ from rlmuscle.flesh.cycle import Cycle, frame_stages
 from rlmuscle.flesh.kernels import layout as at
 from rlmuscle.flesh.levels import Level, build_levels, carrier_weights, carriers, padded
 from rlmuscle.flesh.tissue import Contacts, Tissue
-from rlmuscle.skeleton import SEGMENTS
-
-POSE_SIZE = at.TRANSFORMS + 8 * len(SEGMENTS)
 
 
 class _Memory:
@@ -75,10 +72,11 @@ def assemble(
     """One run of the program is one frame. Its input is, for each substep, the pose and every drive."""
     memory = _Memory()
     table = np.zeros((len(tissues), cycle.levels, at.COLUMNS), np.int32)
-    substep_size = POSE_SIZE + at.DRIVE_SIZE * len(tissues)
+    pose_size = at.TRANSFORMS + 8 * tissues[0].weights.shape[-1]
+    substep_size = pose_size + at.DRIVE_SIZE * len(tissues)
     inputs = memory.reserve(substeps * substep_size)
     table[..., at.POSE], table[..., at.SUBSTEP_SIZE] = inputs, substep_size
-    table[..., at.DRIVE] = inputs + POSE_SIZE + at.DRIVE_SIZE * np.arange(len(tissues))[:, None]
+    table[..., at.DRIVE] = inputs + pose_size + at.DRIVE_SIZE * np.arange(len(tissues))[:, None]
 
     for rows, tissue in zip(table, tissues, strict=True):
         for row, level in zip(rows, build_levels(tissue, cycle.levels), strict=True):

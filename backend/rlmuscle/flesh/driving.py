@@ -45,7 +45,7 @@ def _centre_lengths(body: Body, tissues: Sequence[Tissue], motion: Motion) -> tu
     points = np.array([tissue.points[at].mean((1, 2)) for tissue, at in zip(tissues, slabs, strict=True)])
     weights = np.array([tissue.weights[at].mean((1, 2)) for tissue, at in zip(tissues, slabs, strict=True)])
     joints = body.figure.skeleton.joints
-    poses = dual_quaternions(quaternions(motion), motion.position, joints)
+    poses = dual_quaternions(quaternions(motion, body.figure.skeleton), motion.position, joints)
     skinning = linear_skinning(points.reshape(-1, 3), weights.reshape(-1, len(joints)), joints)
     carried = []
     for first in range(0, motion.frames, _FRAMES_AT_ONCE):

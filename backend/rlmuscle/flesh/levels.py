@@ -32,13 +32,13 @@ def padded(count: int) -> int:
 
 def carriers(tissue: Tissue) -> IntArray:
     """The segments that carry most of the tissue."""
-    return np.argsort(-tissue.weights.max((0, 1, 2)), kind="stable")[: at.CARRIERS]
+    return np.resize(np.argsort(-tissue.weights.max((0, 1, 2)), kind="stable"), at.CARRIERS)
 
 
 def carrier_weights(tissue: Tissue) -> FloatArray:
     """(vertices, CARRIERS)"""
     weights = tissue.weights[..., carriers(tissue)].reshape(-1, at.CARRIERS)
-    weights = weights * (weights.max(0) > 1e-3)
+    weights = weights * (weights.max(0) > 1e-3) * (np.arange(at.CARRIERS) < tissue.weights.shape[-1])
     return weights / weights.sum(1, keepdims=True)
 
 

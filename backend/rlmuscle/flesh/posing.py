@@ -10,20 +10,20 @@ from rlmuscle.arrays import BoolArray, FloatArray
 from rlmuscle.compute.vectors import add_scaled, cross, dot
 from rlmuscle.flesh.kernels import layout as at
 from rlmuscle.flesh.tissue import Drive
-from rlmuscle.skeleton import PARENTS, Motion, Skeleton
+from rlmuscle.skeleton import Motion, Skeleton
 
 GRAVITY = np.array([0.0, 0.0, -9.81])
 SNAP = 35.0  # rad/s, of any segment: a faster turn is a cut, and the flesh starts afresh in the new pose
 HARDEST_JOLT = 60.0  # m/s², of the pelvis: more is a cut or a glitch, not something that flesh should feel
 
 
-def quaternions(motion: Motion) -> FloatArray:
+def quaternions(motion: Motion, skeleton: Skeleton) -> FloatArray:
     """(frames, segments, 4), w first, each signed to lie nearest its parent's and the pelvis's last."""
     turns = Rotation.from_matrix(motion.rotation.reshape(-1, 3, 3)).as_quat(scalar_first=True)
     turns = turns.reshape(motion.frames, -1, 4)
     flips = np.where((turns[1:, 0] * turns[:-1, 0]).sum(-1) < 0, -1.0, 1.0)
     turns[1:, 0] *= np.cumprod(flips)[:, None]
-    for segment, parent in enumerate(PARENTS[1:], 1):
+    for segment, parent in enumerate(skeleton.parents[1:], 1):
         turns[:, segment] *= np.where((turns[:, segment] * turns[:, parent]).sum(-1) < 0, -1.0, 1.0)[:, None]
     return turns
 
@@ -66,7 +66,7 @@ class Timeline:
         origins = motion.position[:, 0]
         self._joints, self._substeps, self._frames = skeleton.joints, substeps, motion.frames
         self._step_time = 1 / (motion.fps * substeps)
-        self._poses = np.concatenate([quaternions(motion), motion.position - origins[:, None]], -1)
+        self._poses = np.concatenate([quaternions(motion, skeleton), motion.position - origins[:, None]], -1)
         self._drives = np.stack(
             [np.broadcast_to(part, (motion.frames, tissues)) for part in astuple(drive)], -1
         )

@@ -1,7 +1,7 @@
 """The XPBD multigrid solver: tissues in, their surfaces out, a frame at a time."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,10 +33,11 @@ class Solver:
         substeps: int,
         cycle: Cycle,
         contacts: Mapping[int, Contacts] | None = None,
+        state: FloatArray | None = None,
     ) -> None:
         """`load` puts a program on the device; `contacts` are keyed by the tissue whose vertices touch."""
         self.program = assemble(tissues, contacts or {}, cycle, substeps)
-        self.runner = load(self.program)
+        self.runner = load(self.program if state is None else replace(self.program, state=state))
         finest, outputs = self.program.table[:, 0], self.program.outputs.start
         surface = _ranges(
             finest[:, at.OUTPUT] - outputs, [len(lattice.surface(one.shape)) for one in tissues]
@@ -48,6 +49,13 @@ class Solver:
         self._inverted = self._volumes + lines.repeat(lines)
         self._owners = np.arange(len(tissues)).repeat(lines)
         self._rest_volumes = np.array([tissue.volumes.sum() for tissue in tissues])
+
+    def interior(self) -> FloatArray:
+        """(vertices, 3): every vertex of every tissue."""
+        state, finest = self.runner.read(), self.program.table[:, 0]
+        counts = finest[:, at.LINES] * (finest[:, at.SEGMENTS] + 1)
+        first, size = _ranges(finest[:, at.BASE], counts), finest[:, at.SIZE].repeat(counts)
+        return state[first[:, None] + (at.PREVIOUS + np.arange(3)) * size[:, None]]
 
     def step(self, inputs: FloatArray) -> Frame:
         """Advance one frame of `Timeline.inputs`."""

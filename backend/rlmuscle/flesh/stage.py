@@ -15,8 +15,9 @@ from rlmuscle.flesh.posing import Timeline, quaternions
 from rlmuscle.flesh.skin import SkinBinding
 from rlmuscle.flesh.solver import Solver
 from rlmuscle.flesh.tendons import Tendons
+from rlmuscle.look import Look, Skinning
 from rlmuscle.loops import between_repeats
-from rlmuscle.results import Activations, Chunk
+from rlmuscle.results import Activations, Chunk, TetMesh
 from rlmuscle.skeleton import Motion
 
 SUBSTEP_RATE = 240.0  # a second, whatever the frame rate
@@ -37,6 +38,9 @@ class Deformation:
         device: Device,
         cycle: Cycle | None = None,
         gravity: float = 1.0,
+        look: Look | None = None,
+        skinning: Skinning | None = None,
+        interior: bool = False,
     ) -> None:
         """`tets` is the least number to mesh with, and `gravity` is over the Earth's."""
         cells = cell_counts(body.muscles, tets)
@@ -54,8 +58,18 @@ class Deformation:
             played[shown] = np.arange(motion.frames)  # a load may end otherwise than it began
             drive = drive.at(played)
         self._timeline = Timeline(body.figure.skeleton, repeated, drive, len(cells), self.substeps, gravity)
+        self._interior = interior
         self._values = activations.values
         self._body, self._motion, self._device, self._cycle = body, motion, device, cycle or Cycle()
+
+    @property
+    def tet_mesh(self) -> TetMesh:
+        firsts = np.cumsum([0, *(len(tissue.vertices) for tissue in self.tissues)])
+        return TetMesh(
+            np.vstack([tissue.vertices for tissue in self.tissues]),
+            np.vstack([tissue.tets + first for tissue, first in zip(self.tissues, firsts, strict=False)]),
+            np.repeat(np.arange(len(self.tissues)), [len(tissue.volumes) for tissue in self.tissues]),
+        )
 
     def inputs(self, first: int, count: int) -> FloatArray:
         """(count, size): the solver's input for some frames of the motion."""
@@ -70,13 +84,23 @@ class Deformation:
             solver.step(self.inputs(frame, 1)[0])
         return solver
 
-    def chunks(self) -> Iterator[Chunk]:
-        skin, solver = SkinBinding(self._body, self._muscles), self.settled_solver()
-        turns = quaternions(self._motion)
-        for first in range(0, self._motion.frames, CHUNK_FRAMES):
+    def chunks(self, after: Chunk | None = None) -> Iterator[Chunk]:
+        """The whole motion, or what follows a chunk of it."""
+        skin = SkinBinding(self._body, self._muscles)
+        if after is None:
+            solver = self.settled_solver()
+        else:
+            solver = Solver(
+                self.tissues, self._device.load, substeps=self.substeps, cycle=self._cycle, state=after.state
+            )
+        turns = quaternions(self._motion, self._body.figure.skeleton)
+        for first in range(after.first + len(after.skin) if after else 0, self._motion.frames, CHUNK_FRAMES):
             origins = self._motion.position[first : first + CHUNK_FRAMES, 0]
             started = time.perf_counter()
-            frames = [solver.step(inputs) for inputs in self.inputs(first, len(origins))]
+            frames, interiors = [], []
+            for inputs in self.inputs(first, len(origins)):
+                frames.append(solver.step(inputs))
+                interiors += [solver.interior()] if self._interior else []
             seconds = time.perf_counter() - started
             shifts = (frame.shifts for frame in frames)
             posed = np.stack([frame.positions for frame in frames]) + origins[:, None].astype(np.float32)
@@ -87,4 +111,6 @@ class Deformation:
                 volume_error_max=float(np.max([np.abs(frame.volumes - 1) for frame in frames])),
                 inverted_tets_max=int(max(frame.inverted.sum() for frame in frames)),
                 solve_seconds=seconds,
+                state=solver.runner.read().copy(),
+                interior=np.stack(interiors) + origins[:, None].astype(np.float32) if interiors else None,
             )

@@ -13,7 +13,7 @@ from rlmuscle.body import Body
 from rlmuscle.flesh import lattice
 from rlmuscle.results import MuscleSurface
 from rlmuscle.rig.rotations import unit
-from rlmuscle.skeleton import SEGMENTS, Figure
+from rlmuscle.skeleton import Figure
 
 NEIGHBOURS = 72
 RELIEF_GAIN = 2.5  # makes up for the blur
@@ -26,7 +26,7 @@ RELIEF_SPAN = 0.025  # radius within which a form counts as relief
 RELIEF_BLUR = 0.011  # and within which it is too fine to show
 RELIEF_FAT = 0.012  # thickness of fat that halves it
 
-_STILL = [index for index, name in enumerate(SEGMENTS) if name.startswith(("head", "hand", "toes"))]
+STILL = ("head", "hand.L", "hand.R", "toes.L", "toes.R")
 
 
 class Underlay:
@@ -46,9 +46,10 @@ class Underlay:
         slack, skin = SLACK * self._height, self._figure.vertices
         to_skin = _nearest(self._points, skin, self._figure.triangles) - self._points
         exposed = np.flatnonzero((to_skin * self.normals).sum(1) > -slack / 2)
-        freedom = np.clip(self._figure.weights.sum(1) - 2 * self._figure.weights[:, _STILL].sum(1), 0, 1)
-        free = np.flatnonzero(freedom)
-        distance, nearest = KDTree(self._points[exposed]).query(skin[free], NEIGHBOURS + 1, workers=-1)
+        still = np.isin(self._figure.skeleton.names, STILL)
+        freedom = np.clip(self._figure.weights.sum(1) - 2 * self._figure.weights[:, still].sum(1), 0, 1)
+        free, count = np.flatnonzero(freedom), min(NEIGHBOURS, len(exposed) - 1)
+        distance, nearest = KDTree(self._points[exposed]).query(skin[free], count + 1, workers=-1)
         taper = _falloff(distance[:, :-1], distance[:, -1:])
         distance, nearest = distance[:, :-1], exposed[nearest[:, :-1]]
 
@@ -60,7 +61,7 @@ class Underlay:
         share = taper * facing * shallow * kinship * np.linalg.norm(self._areas, axis=1)[nearest]
         share /= share.sum(1, keepdims=True) + 1e-20
         share *= freedom[free, None] * _falloff(distance, REACH * self._height)
-        entries = (share.ravel(), (free.repeat(NEIGHBOURS), nearest.ravel()))
+        entries = (share.ravel(), (free.repeat(count), nearest.ravel()))
         return sparse.csr_array(entries, (len(skin), len(self._points)))
 
     def relief(self) -> FloatArray:

@@ -13,7 +13,7 @@ from rlmuscle.compute.vectors import Quaternion, Symmetric, Vector
 
 Place = tuple[int, int]  # a slot's address in the first field, and the distance between fields
 
-CARRIERS = 5  # segments that may carry one patch
+CARRIERS = 6  # segments that may carry one patch
 PARENTS = 2  # cage vertices that a fine vertex follows: it lies on a vertex or an edge of the cage's tets
 CHILDREN = 15  # fine vertices that follow one cage vertex
 
