@@ -3,6 +3,7 @@
 import bpy
 
 from . import (
+    background,
     list_operators,
     mapping_operators,
     operators,
@@ -28,14 +29,25 @@ _MODULES = (
 CLASSES = tuple(cls for module in _MODULES for cls in module.CLASSES)
 
 
+def _call(name: str) -> None:
+    """A module with handlers or timers has a `register` and an `unregister` of its own."""
+    for module in _MODULES:
+        if hasattr(module, name):
+            getattr(module, name)()
+
+
 def register() -> None:
     for cls in CLASSES:
         bpy.utils.register_class(cls)
-    bpy.types.Object.rlmuscle = bpy.props.PointerProperty(type=properties.CharacterSettings)
+    bpy.types.Object.rlmuscle = bpy.props.PointerProperty(
+        type=properties.CharacterSettings, override={"LIBRARY_OVERRIDABLE"}
+    )
+    _call("register")
 
 
 def unregister() -> None:
-    operators.stop_running()
+    background.stop_running()
+    _call("unregister")
     del bpy.types.Object.rlmuscle
     for cls in reversed(CLASSES):
         bpy.utils.unregister_class(cls)

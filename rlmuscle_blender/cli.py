@@ -9,7 +9,8 @@ from dataclasses import fields
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NoReturn
+from pkgutil import resolve_name
+from typing import Any, NoReturn
 
 from rlmuscle.errors import InputError
 from rlmuscle.settings import ESTIMATED, Settings
@@ -20,6 +21,8 @@ from .console import quiet
 from .engine import EngineError
 
 REFUSED, FAILED, INTERRUPTED = 2, 1, 130
+# Each adds a subparser whose default `run` is "module:function", which gets the options once bpy is up.
+_MORE_COMMANDS: tuple[Callable[[Any], None], ...] = ()
 
 
 class _Parser(argparse.ArgumentParser):
@@ -54,9 +57,11 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
         about = setting.metadata
         words = [AUTO] if setting.name in ESTIMATED else []
         flag = f"--{setting.name.replace('_', '-')}"
-        text = f"{about['help']} (default: {AUTO if words else setting.default})"
+        text = f"{about['help']} (default: {AUTO if words else setting.default})".removesuffix(" (default: )")
         if "choices" in about:
             parser.add_argument(flag, choices=list(about["choices"]), help=text)
+        elif "range" not in about:
+            parser.add_argument(flag, metavar=about["metavar"], help=text)
         else:
             low, high = about["range"]
             parser.add_argument(
@@ -174,7 +179,11 @@ def _parser() -> argparse.ArgumentParser:
         "-o", "--output", type=Path, required=True, metavar="OUT.png", help="A .png, .svg or .pdf file"
     )
 
+    for name, command in commands.choices.items():
+        command.set_defaults(run=f"commands:{name}")
     commands.add_parser("doctor", help="Check the installation")
+    for add_command in _MORE_COMMANDS:
+        add_command(commands)
     return parser
 
 
@@ -189,11 +198,13 @@ def _run(options: argparse.Namespace) -> int:
             "on Python 3.11 or 3.13."
         )
     with quiet():
-        from . import addon, commands
+        from . import addon
+
+        run = resolve_name(f"{__package__}.{options.run}")
 
     addon.register()
     try:
-        getattr(commands, options.command)(options)
+        run(options)
     finally:
         addon.unregister()  # bpy 4.5 hangs at exit while classes are registered
     return 0

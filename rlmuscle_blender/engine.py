@@ -11,6 +11,8 @@ from pathlib import Path
 from rlmuscle import wire
 from rlmuscle.errors import InputError
 
+from .steps import Status, Steps
+
 _LOG = "log.txt"
 _WHERE = "Name the engine's Python in the add-on's preferences, or in RLMUSCLE_PYTHON"
 
@@ -67,18 +69,23 @@ def _explain(python: Path, folder: Path, status: int) -> str:
 class Worker:
     """One job in one process. `close` ends the process and removes its files, whatever has happened."""
 
-    def __init__(self, job: wire.Job, python: Path, scratch: str | None = None) -> None:
-        self.stage, self.fraction = wire.STAGES["start"][0], 0.0
+    def __init__(
+        self, job: object, python: Path, scratch: str | None = None, module: str = "rlmuscle.job"
+    ) -> None:
+        """`job` is a record, which `module` reads from `folder` (see `rlmuscle.worker`)."""
+        self.stage, self.fraction = "Starting the engine", 0.0
         self._python = python
         self._refusal = self._unread = ""
         with ExitStack() as stack:
-            self._folder = Path(
+            self.folder = Path(
                 stack.enter_context(tempfile.TemporaryDirectory(prefix="rlmuscle-", dir=scratch))
             )
-            wire.write(self._folder / wire.JOB, job)
-            (self._folder / wire.EVENTS).touch()
-            self._events = stack.enter_context((self._folder / wire.EVENTS).open(encoding="utf-8"))
-            self._process = stack.enter_context(_start(python, "rlmuscle.worker", self._folder, self._folder))
+            wire.write(self.folder / wire.JOB, job)
+            (self.folder / wire.EVENTS).touch()
+            self._events = stack.enter_context((self.folder / wire.EVENTS).open(encoding="utf-8"))
+            self._process = stack.enter_context(
+                _start(python, "rlmuscle.worker", self.folder, module, self.folder)
+            )
             stack.callback(self._process.kill)
             self.close = stack.pop_all().close
 
@@ -90,19 +97,19 @@ class Worker:
             if "refusal" in event:
                 self._refusal = event["refusal"]
             else:
-                self._advance(event["stage"], event["fraction"])
+                self.stage, self.fraction = event["stage"], event["fraction"]
         if self._refusal:
             raise InputError(self._refusal)
-        if status is not None and (status or not (self._folder / wire.OUTCOME).exists()):
-            raise EngineError(_explain(self._python, self._folder, status))
+        if status is not None and (status or not (self.folder / wire.OUTCOME).exists()):
+            raise EngineError(_explain(self._python, self.folder, status))
         return status == 0
 
-    def result(self) -> tuple[wire.Outcome, list[wire.Window]]:
-        outcome = wire.read(self._folder / wire.OUTCOME, wire.Outcome)
-        paths = (self._folder / wire.window_file(index) for index in range(outcome.windows))
-        return outcome, [wire.read(path, wire.Window) for path in paths]
+    def steps(self) -> Steps[None]:
+        """Wait for the result."""
+        while not self.poll():
+            yield Status(self.stage, self.fraction, waiting=True)
 
-    def _advance(self, stage: str, fraction: float) -> None:
-        shares = [share for _, share in wire.STAGES.values()]
-        self.stage, share = wire.STAGES[stage]
-        self.fraction = sum(shares[: list(wire.STAGES).index(stage)]) + share * fraction
+    def result(self) -> tuple[wire.Outcome, list[wire.Window]]:
+        outcome = wire.read(self.folder / wire.OUTCOME, wire.Outcome)
+        paths = (self.folder / wire.window_file(index) for index in range(outcome.windows))
+        return outcome, [wire.read(path, wire.Window) for path in paths]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rlmuscle import wire
+from rlmuscle import records, wire
 from rlmuscle.character import Animation, Armature, Character, Skin
 from rlmuscle.errors import InputError
 from rlmuscle.settings import Settings
@@ -24,6 +24,6 @@ def test_a_job_reads_back_as_it_was_written(job, tmp_path):
 
 def test_another_version_is_refused(job, tmp_path, monkeypatch):
     wire.write(tmp_path / wire.JOB, job)
-    monkeypatch.setattr(wire, "VERSION", wire.VERSION + 1)
+    monkeypatch.setattr(records, "VERSION", records.VERSION + 1)
     with pytest.raises(InputError, match="different versions"):
         wire.read(tmp_path / wire.JOB, wire.Job)

@@ -1,5 +1,6 @@
-"""Runs one job in a process of its own: `python -m rlmuscle.worker FOLDER` (see `rlmuscle.wire`).
+"""Runs one job in a process of its own: `python -m rlmuscle.worker MODULE FOLDER` (see `rlmuscle.wire`).
 
+The module has `run(folder, tell)`, where `tell` takes words for the user and the share of all work done.
 The host keeps the worker's standard input open. When it closes, the worker ends, so none outlives its host.
 """
 
@@ -7,49 +8,11 @@ import json
 import os
 import sys
 import threading
-import time
-from collections.abc import Callable, Iterator
+from importlib import import_module
 from pathlib import Path
 
 from rlmuscle import wire
-from rlmuscle.compress import TOLERANCE, compress
 from rlmuscle.errors import InputError
-from rlmuscle.results import Chunk
-
-
-def run_job(folder: Path, progress: Callable[[str, float], None]) -> None:
-    """Simulate the folder's job, and leave its windows and outcome beside it."""
-    # Torch and MuJoCo take seconds to load, which is after the worker has begun to watch its host.
-    from rlmuscle.pipeline import simulate
-
-    job = wire.read(folder / wire.JOB, wire.Job)
-    result = simulate(job.character, job.animation, job.settings, progress, job.mapping, job.scene)
-    started, solving = time.perf_counter(), 0.0
-
-    def timed_chunks() -> Iterator[Chunk]:
-        nonlocal solving
-        resumed = time.perf_counter()
-        for chunk in result.chunks():
-            solving += time.perf_counter() - resumed
-            yield chunk
-            resumed = time.perf_counter()
-
-    windows = 0
-    for window in compress(timed_chunks(), job, result.surface, result.rig.bones, TOLERANCE / result.scale):
-        wire.write(folder / wire.window_file(windows), window)
-        windows += 1
-    report = result.report()
-    report["seconds"] = {**report["seconds"], "compress": time.perf_counter() - started - solving}
-    outcome = wire.Outcome(
-        result.rig.bones,
-        result.surface,
-        result.bones,
-        result.activations.values,
-        windows,
-        report,
-        result.activations.strides,
-    )
-    wire.write(folder / wire.OUTCOME, outcome)
 
 
 def _end_with_host() -> None:
@@ -64,7 +27,7 @@ def _end_with_host() -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
-def main(folder: Path) -> int:
+def main(module: str, folder: Path) -> int:
     _end_with_host()
     with (folder / wire.EVENTS).open("a", encoding="utf-8", buffering=1) as events:
 
@@ -72,7 +35,9 @@ def main(folder: Path) -> int:
             events.write(json.dumps(event) + "\n")
 
         try:
-            run_job(folder, lambda stage, fraction: tell(stage=stage, fraction=float(fraction)))
+            import_module(module).run(
+                folder, lambda stage, fraction: tell(stage=stage, fraction=float(fraction))
+            )
         except InputError as error:
             tell(refusal=str(error))
             return 2
@@ -80,4 +45,4 @@ def main(folder: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    sys.exit(main(sys.argv[1], Path(sys.argv[2])))

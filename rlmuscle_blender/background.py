@@ -1,0 +1,126 @@
+"""Buttons whose work goes on while Blender stays responsive. One runs at a time."""
+
+import time
+from dataclasses import dataclass
+
+from bpy.types import Context, Event, Operator
+
+from rlmuscle.errors import InputError
+
+from .engine import EngineError
+from .steps import Status, Steps, finish
+
+FAILURES = (InputError, EngineError, OSError)  # each has a message for the user, and spares the scene
+TICK_SECONDS = 0.02
+SLICE_SECONDS = 0.05  # no further step starts after this, until Blender has redrawn
+
+
+@dataclass
+class Task:
+    steps: Steps[None]
+    status: Status
+
+
+def can_start(operator: type[Operator], context: Context) -> bool:
+    if BackgroundOperator.running:
+        operator.poll_message_set("RLMuscle is busy")
+    elif context.mode.startswith("EDIT"):
+        operator.poll_message_set("Leave Edit Mode first")
+    else:
+        return True
+    return False
+
+
+def refuse(operator: Operator, error: Exception) -> set[str]:
+    operator.report({"ERROR"}, str(error))
+    return {"CANCELLED"}
+
+
+def stop_running() -> None:
+    """Cancel the running button's work, if there is any."""
+    task, BackgroundOperator.running = BackgroundOperator.running, None
+    if task:
+        task.steps.close()
+
+
+class BackgroundOperator:
+    """Subclasses give their work in `steps`. From a script, it runs at once."""
+
+    bl_label: str
+    bl_options = {"UNDO"}
+    running: Task | None = None
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return can_start(cls, context)
+
+    def steps(self) -> Steps[None]:
+        """Use `bpy.context`: the one that Blender passes lasts for one call."""
+        raise NotImplementedError
+
+    def execute(self: Operator, context: Context) -> set[str]:
+        try:
+            finish(self.steps())
+        except FAILURES as error:
+            return refuse(self, error)
+        return {"FINISHED"}
+
+    def invoke(self: Operator, context: Context, event: Event) -> set[str]:
+        self._task = BackgroundOperator.running = Task(self.steps(), Status("Starting", 0.0))
+        self._timer = context.window_manager.event_timer_add(TICK_SECONDS, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        self._shown = ""
+        self._show(context)
+        return {"RUNNING_MODAL"}
+
+    def modal(self: Operator, context: Context, event: Event) -> set[str]:
+        result = {"CANCELLED"}
+        try:
+            result = self._advance(context, event)
+        except FAILURES as error:
+            refuse(self, error)
+        finally:
+            if result & {"CANCELLED", "FINISHED"}:
+                self.cancel(context)
+        return result
+
+    def cancel(self: Operator, context: Context) -> None:
+        """Blender also calls this when it opens another file or quits."""
+        if BackgroundOperator.running is self._task:
+            stop_running()
+        context.window_manager.event_timer_remove(self._timer)
+        if context.workspace:
+            context.workspace.status_text_set(None)
+        _redraw(context)
+
+    def _advance(self: Operator, context: Context, event: Event) -> set[str]:
+        task = self._task
+        if BackgroundOperator.running is not task or (event.type == "ESC" and event.value == "PRESS"):
+            self.report({"INFO"}, f"{self.bl_label} cancelled")
+            return {"CANCELLED"}
+        if event.type == "TIMER":
+            deadline = time.perf_counter() + SLICE_SECONDS
+            for status in task.steps:
+                task.status = status
+                if status.waiting or time.perf_counter() > deadline:
+                    break
+            else:
+                return {"FINISHED"}
+            self._show(context)
+        return {"PASS_THROUGH" if task.status.waiting else "RUNNING_MODAL"}
+
+    def _show(self: Operator, context: Context) -> None:
+        status = self._task.status
+        text = f"{self.bl_label}: {status.stage}, {status.fraction:.0%}. Esc cancels."
+        if text != self._shown:
+            self._shown = text
+            context.workspace.status_text_set(text)
+            _redraw(context)
+
+
+def _redraw(context: Context) -> None:
+    """Wherever progress shows: the sidebars and the preferences."""
+    for area in (area for window in context.window_manager.windows for area in window.screen.areas):
+        for region in area.regions:
+            if (area.type, region.type) in (("VIEW_3D", "UI"), ("PREFERENCES", "WINDOW")):
+                region.tag_redraw()
