@@ -26,13 +26,19 @@ def measured_table(data: Path) -> list[dict[str, str]]:
     return [row if row["source"] == "estimate" else row | _lump(row["source"], models) for row in rows]
 
 
+def source_terms(source: str) -> dict[str, float]:
+    """The share of each of the models' muscles that a row stands for."""
+    terms = (term.partition("/") for term in source.split("+"))
+    return {name: 1.0 / float(divisor or 1) for name, _, divisor in terms}
+
+
 def _lump(source: str, models: dict[str, dict[str, str]]) -> dict[str, str]:
     """One muscle along the tendon's line: forces add, and lengths are averaged by force."""
-    names, _, divisors = zip(*(term.partition("/") for term in source.split("+")), strict=True)
+    shares = source_terms(source)
     force, optimal, slack, pennation, length = np.array(
-        [[float(models[name][column]) for name in names] for column in COLUMNS]
+        [[float(models[name][column]) for name in shares] for column in COLUMNS]
     )
-    force = force * np.cos(pennation) / [float(divisor or 1) for divisor in divisors]
+    force = force * np.cos(pennation) * list(shares.values())
     fibre = np.hypot((length - slack) / optimal, np.sin(pennation))
     return {
         "max_force_N": f"{force.sum():.0f}",

@@ -65,7 +65,7 @@ def find_contacts(
     ahead = np.einsum("spi,si->sp", position - mass_centre[:, None], forward)
 
     points, pelvis = position / body.height, qpos[:, :3] / body.height
-    touch, belt = _touch(points, limb)
+    touch, belt = ground_touch(points, limb)
     speed = np.linalg.norm(np.gradient(pelvis, STEP, axis=0) - belt, axis=1)
     seated = np.interp(ahead[:, limb < len(SIDES)].min(axis=1) / body.height, SEAT_OVERHANG, (0.0, 1.0))
     seated *= np.exp(-((speed / SEAT_SPEED) ** 4)) * np.interp(pelvis_frame[:, 2, 2], (0.3, 0.6), (0.0, 1.0))
@@ -133,7 +133,7 @@ def _spheres(body: Body) -> tuple[np.ndarray, ...]:
     return tuple(np.array(column) for column in zip(*rows, strict=True))
 
 
-def _touch(points: FloatArray, limb: IntArray) -> tuple[FloatArray, FloatArray]:
+def ground_touch(points: FloatArray, limb: IntArray) -> tuple[FloatArray, FloatArray]:
     """How surely each point (steps, contacts) is on the ground, from 0 to 1; and the ground's velocity.
 
     Heights are taken from the lowest point of the moment, so soles may hover or sink. The ground moves

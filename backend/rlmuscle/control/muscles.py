@@ -5,6 +5,7 @@ Mortensen (neck) and Holzbaur (elbow); rows marked `estimate` are model-labelled
 """
 
 import csv
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -13,12 +14,15 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from rlmuscle import hill, spline
+from rlmuscle.anatomy import measure_height, reference_figure
+from rlmuscle.anatomy.atlas import load_atlas
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body, Muscle
 from rlmuscle.control.axes import JOINTS, part
-from rlmuscle.control.paths import Paths, centre_line, trace_paths
+from rlmuscle.control.paths import Paths
 from rlmuscle.control.pivots import with_anatomical_pivots
-from rlmuscle.control.rigid import MODEL_HEIGHT, MODEL_MASS
+from rlmuscle.control.rigid import MODEL_HEIGHT, MODEL_MASS, STEP, rest_quaternions
+from rlmuscle.control.tracing import Tracer, centre_line
 from rlmuscle.skeleton import INDEX, SEGMENTS
 
 TABLE = Path(__file__).with_name("muscles.csv")
@@ -27,6 +31,8 @@ VOLUME_COST = 0.5  # the power of a muscle's volume by which its squared activat
 NEUTRAL_FIBRE = (0.6, 0.97)  # optimal lengths allowed in the neutral pose
 WORKING_FIBRE = (0.45, 1.3)  # and over everyday movement
 FIBRE_LIMITS = (0.4, 1.5)  # a pose that no person could take gives the force of the nearest length here
+FASTEST_FIBRE = 6.0  # optimal lengths a second; faster motion gets the force of this speed
+TENDON_TOE, TOE_FORCE = 0.5, 0.15  # the share of a tendon's strain that comes easily, and the force for half
 PASSIVE_LIMIT = 1.15  # beyond this a relaxed muscle's force grows no more: a real tendon would give
 
 # Each deep muscle runs along the atlas muscle that covers it, as far as the given segment.
@@ -72,9 +78,16 @@ class LineMuscles:
         volume = self.max_force * self.optimal_length
         return ((np.median(volume) / volume) ** VOLUME_COST).astype(np.float32)
 
-    def fibre_length(self, lengthening: FloatArray) -> FloatArray:
-        """In optimal lengths, when the paths are longer than at rest by (..., muscles) metres."""
-        return np.clip(self.rest_fibre_length + lengthening / self.optimal_length, *FIBRE_LIMITS)
+    def tendon_stretch(self, force: FloatArray) -> FloatArray:
+        """Metres (..., muscles) under forces in units of each muscle's peak. A slack tendon gives most."""
+        toe = TENDON_TOE * force / (force + TOE_FORCE)
+        return hill.TENDON_STRAIN * self.tendon_slack * (toe + (1.0 - TENDON_TOE / (1 + TOE_FORCE)) * force)
+
+    def fibres(self, lengthening: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Length and velocity, as `hill` takes them, of fibres (steps, muscles) metres longer than at rest."""
+        strain = (lengthening / self.optimal_length).astype(np.float32)
+        length = np.clip(self.rest_fibre_length.astype(np.float32) + strain, *FIBRE_LIMITS)
+        return length, np.clip(np.gradient(strain, STEP, axis=0), -FASTEST_FIBRE, FASTEST_FIBRE)
 
 
 def passive_force(length: FloatArray) -> FloatArray:
@@ -83,16 +96,16 @@ def passive_force(length: FloatArray) -> FloatArray:
 
 def line_muscles(body: Body) -> LineMuscles:
     """Derive every muscle's line: lengths scale by height, and forces by strength and mass over height."""
-    body = _with_deep_spine(with_anatomical_pivots(body))
+    body = replace(with_anatomical_pivots(body), muscles=_with_deep_spine(body.muscles))
     length_scale = body.height / MODEL_HEIGHT
     force_scale = body.strength * body.mass / MODEL_MASS / length_scale
     scale = np.array([force_scale, length_scale, length_scale, 1.0, length_scale])
     rows = [
-        scale * _table()[part(muscle.name)] if part(muscle.name) in _table() else _from_volume(muscle)
+        scale * _table()[part(muscle.name)] if part(muscle.name) in _table() else row_from_volume(muscle)
         for muscle in body.muscles
     ]
     force, optimal, slack, neutral_fibre, pronation_arm = np.array(rows).T
-    paths = trace_paths(body, pronation_arm)
+    paths = _paths(body, pronation_arm)
 
     # One line on a rigid tendon stretches its fibres more than a whole muscle does, so fibres are made
     # long enough to work through everyday movement.
@@ -106,7 +119,29 @@ def line_muscles(body: Body) -> LineMuscles:
     return LineMuscles(body, names, paths, force, optimal, slack, neutral_fibre - neutral / optimal)
 
 
-def _with_deep_spine(body: Body) -> Body:
+def _paths(body: Body, pronation_arms: FloatArray) -> Paths:
+    """A muscle of the atlas is traced there: squeezed into a skin, it may lose a third of its leverage."""
+    atlas, skeleton = load_atlas(), body.figure.skeleton
+    originals = {muscle.name: muscle for muscle in _with_deep_spine(atlas.muscles)}
+    on_atlas = Tracer(atlas.skeleton, _atlas_height(), body.height)
+    on_body = Tracer(skeleton, body.height, body.height)
+    rows = [
+        row | {"muscle": index}
+        for index, (muscle, arm) in enumerate(zip(body.muscles, pronation_arms, strict=True))
+        for row in (on_atlas if muscle.name in originals else on_body).crossings(
+            originals.get(muscle.name, muscle), arm
+        )
+    ]
+    columns = {key: np.array([row[key] for row in rows]) for key in rows[0]}
+    return Paths(len(body.muscles), rest=rest_quaternions(skeleton), **columns)
+
+
+@cache
+def _atlas_height() -> float:
+    return measure_height(reference_figure())
+
+
+def _with_deep_spine(muscles: Sequence[Muscle]) -> tuple[Muscle, ...]:
     """Add the short, unseen muscles without which the spine could not hold its curve."""
     deep = [
         replace(
@@ -114,11 +149,11 @@ def _with_deep_spine(body: Body) -> Body:
             name=muscle.name.replace(cover, name),
             insertion=replace(muscle.insertion, segment=INDEX[segment]),
         )
-        for muscle in body.muscles
+        for muscle in muscles
         for cover, (name, segment) in _DEEP_SPINE.items()
         if part(muscle.name) == cover
     ]
-    return replace(body, muscles=(*body.muscles, *deep))
+    return (*muscles, *deep)
 
 
 @cache
@@ -127,7 +162,7 @@ def _table() -> dict[str, FloatArray]:
         return {row[0]: np.array(row[1:-1], float) for row in list(csv.reader(file))[1:]}
 
 
-def _from_volume(muscle: Muscle) -> FloatArray:
+def row_from_volume(muscle: Muscle) -> FloatArray:
     """A row for the table, estimated from the muscle's own shape."""
     across = np.linspace(0.125, 0.875, 4)
     along = np.linspace(*muscle.belly, 8)

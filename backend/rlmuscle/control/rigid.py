@@ -20,7 +20,7 @@ ARMATURE = 0.002  # kg m^2 on each axis, for the soft tissue that turns with sma
 
 # Mass in kg, from Rajagopal et al. (2016), whose one torso is shared out here by estimate; and where the
 # centre of mass lies between joint and tip.
-_SEGMENT_MASS = {
+SEGMENT_MASS = {
     "pelvis": (11.78, 0.3),
     "lumbar": (7.5, 0.5),
     "thorax": (12.5, 0.45),
@@ -46,7 +46,7 @@ def rigid_model(body: Body, burdens: Sequence[Burden] = ()) -> mujoco.MjModel:
     spec.option.timestep = STEP
     spec.option.gravity = (0.0, 0.0, -GRAVITY)
     spec.option.disableflags = mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
-    mass_scale = body.mass / sum(_SEGMENT_MASS[part(name)][0] for name in SEGMENTS)
+    mass_scale = body.mass / sum(SEGMENT_MASS[part(name)][0] for name in SEGMENTS)
     links = {-1: spec.worldbody}
     for segment in CHAIN:
         name, parent = SEGMENTS[segment], PARENTS[segment]
@@ -57,7 +57,7 @@ def rigid_model(body: Body, burdens: Sequence[Burden] = ()) -> mujoco.MjModel:
             link.pos = to_segment(skeleton, parent, skeleton.joints[segment])
             armature = ARMATURE * mass_scale * (body.height / MODEL_HEIGHT) ** 2
             link.add_joint(type=mujoco.mjtJoint.mjJNT_BALL, armature=armature)
-        mass, along = _SEGMENT_MASS[part(name)]
+        mass, along = SEGMENT_MASS[part(name)]
         tip = to_segment(skeleton, segment, skeleton.tips[segment])
         centre = along * tip
         if name in _AHEAD_OF_SPINE:
@@ -109,6 +109,11 @@ def joint_quaternions(qpos: FloatArray) -> FloatArray:
     """Unit quaternions (..., joints, 4), w first, of poses (..., nq)."""
     quaternions = qpos[..., 7:].reshape(*qpos.shape[:-1], len(JOINTS), 4)
     return quaternions / np.linalg.norm(quaternions, axis=-1, keepdims=True)
+
+
+def rest_quaternions(skeleton: Skeleton) -> FloatArray:
+    """`joint_quaternions` (joints, 4) of the rest pose."""
+    return joint_quaternions(poses(skeleton, Motion.at_rest(skeleton, 1, 1.0)))[0]
 
 
 def differences(model: mujoco.MjModel, start: FloatArray, end: FloatArray) -> FloatArray:

@@ -9,12 +9,11 @@ from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body
 from rlmuscle.control.burdens import check_burdens
 from rlmuscle.control.gait import whole_strides
-from rlmuscle.control.muscles import line_muscles
-from rlmuscle.control.policy import shipped_policy
-from rlmuscle.control.rigid import joint_quaternions, poses
+from rlmuscle.control.muscles import LineMuscles, line_muscles
+from rlmuscle.control.rigid import joint_quaternions, poses, rigid_model
 from rlmuscle.control.task import prepare_task
 from rlmuscle.control.tracking import overload_warnings, track
-from rlmuscle.control.trajectory import at_frames
+from rlmuscle.control.trajectory import at_frames, smooth_trajectory
 from rlmuscle.errors import InputError
 from rlmuscle.loops import between_repeats
 from rlmuscle.results import Activations
@@ -47,6 +46,8 @@ def find_activations(
     `emg_weight` runs from least effort (0) to most like measured EMG (1). `progress` is told the share
     done.
     """
+    from rlmuscle.control.policy import shipped_policy  # torch takes seconds to import
+
     conditions = conditions or Conditions()
     _check(motion, emg_weight)
     check_burdens(conditions.burdens, body.mass)
@@ -66,21 +67,39 @@ def find_activations(
     report(1.0)
     guesses = {IN_WATER: task.support.in_water, HANGING: task.support.hangs}
     guessed = tuple(text for text, made in guesses.items() if made and conditions.support == "auto")
-    drawn = np.s_[..., : len(body.muscles)]
-    return Effort(
-        values=tracking.activation[drawn].astype(np.float32),
-        lengthening=muscles.paths.lengthening(joint_quaternions(animated[shown]))[drawn].astype(np.float32),
-        velocity=at_frames(task.reference.fibre_velocity, motion.frames, motion.fps)[shown][drawn].astype(
-            np.float32
-        ),
-        rest_fibre_length=muscles.rest_fibre_length[drawn],
-        tendon_slack=muscles.tendon_slack[drawn],
-        optimal_length=muscles.optimal_length[drawn],
+    velocity = at_frames(task.reference.fibre_velocity, motion.frames, motion.fps)[shown]
+    return replace(
+        _effort(muscles, tracking.activation[:, : len(body.muscles)], animated[shown], velocity),
         tracking_error_deg=tracking.error_deg,
         reserve_share=tracking.reserve_share,
         pelvis_residual=tracking.pelvis_residual,
         warnings=overload_warnings(tracking) + guessed,
         strides=whole_strides(task.gaits, range(motion.frames)[shown], motion.fps, bool(shown.start)),
+    )
+
+
+def given_activations(body: Body, motion: Motion, values: FloatArray) -> Effort:
+    """The lines' lengths and velocities beside activations (frames, muscles) that come from elsewhere."""
+    _check(motion, 0.0)
+    motion, shown = between_repeats(motion)
+    muscles = line_muscles(body)
+    animated = poses(body.figure.skeleton, motion)
+    smooth = smooth_trajectory(rigid_model(muscles.body), animated, motion.fps)
+    _, velocity = muscles.fibres(muscles.paths.lengthening(joint_quaternions(smooth.qpos)))
+    return _effort(muscles, values, animated[shown], at_frames(velocity, motion.frames, motion.fps)[shown])
+
+
+def _effort(muscles: LineMuscles, values: FloatArray, animated: FloatArray, velocity: FloatArray) -> Effort:
+    """For the muscles that have `values`: those that the atlas draws."""
+    drawn = np.s_[..., : values.shape[1]]
+    return Effort(
+        values=values.astype(np.float32),
+        lengthening=muscles.paths.lengthening(joint_quaternions(animated))[drawn].astype(np.float32),
+        velocity=velocity[drawn].astype(np.float32),
+        rest_fibre_length=muscles.rest_fibre_length[drawn],
+        tendon_slack=muscles.tendon_slack[drawn],
+        optimal_length=muscles.optimal_length[drawn],
+        strides=np.zeros((0, 4)),
     )
 
 

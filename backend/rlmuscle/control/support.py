@@ -69,8 +69,8 @@ def find_support(
             jacobian = _jacobian(model, data, pose, contacts.position[step, near], contacts.link[near])
             reach = contacts.touch[step, near] * CONTACT_FORCE * weight
             rocking = contacts.off_roll[step][:, near] / (ROLL_MISFIT * weight)
-            edges = _edges(contacts.normal[step, near], contacts.gripping[step, near])
-            forces[step, near] = _share_out(
+            edges = force_edges(contacts.normal[step, near], contacts.gripping[step, near])
+            forces[step, near] = share_out(
                 jacobian / tolerance, needed[step] / tolerance, edges, reach, rocking
             )
     forces = gaussian_filter1d(forces, SMOOTHING / STEP, axis=0, mode="nearest")
@@ -94,7 +94,7 @@ def _afloat(model: mujoco.MjModel, trajectory: Trajectory, contacts: Contacts) -
     return Support(force, np.zeros_like(contacts.position), np.zeros((len(force), len(SIDES))), in_water=True)
 
 
-def _edges(normal: FloatArray, gripping: BoolArray) -> FloatArray:
+def force_edges(normal: FloatArray, gripping: BoolArray) -> FloatArray:
     """(points, 4, 3): the forces at contacts are sums of these."""
     edges = np.where(gripping[:, None, None], _GRIP, _PYRAMID)
     tilted = ~gripping & (normal[:, 2] < 1.0)
@@ -138,7 +138,7 @@ def _jacobian(
     return jacobian
 
 
-def _share_out(
+def share_out(
     jacobian: FloatArray, needed: FloatArray, edges: FloatArray, reach: FloatArray, rocking: FloatArray
 ) -> FloatArray:
     """Forces (points, 3) inside the pyramids with these edges (points, 4, 3) that minimise

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 
 import mujoco
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from rlmuscle import hill
 from rlmuscle.arrays import FloatArray
@@ -25,7 +26,8 @@ from rlmuscle.skeleton import INDEX, SIDES, Conditions, Motion, Skeleton
 # fall short: the atlas has no muscles inside the foot, and one line per fan turns the hip inwards poorly.
 _EASIER = {"toes:x": 0.3, "foot:y": 0.15, "thigh:z": 0.15}
 RESERVE_EASE = np.array([_EASIER.get(kind, 0.05) for kind in AXIS_KINDS], np.float32)
-FASTEST_FIBRE = 6.0  # optimal lengths a second; faster motion gets the force of this speed
+TENDON_PASSES = 1
+TENDON_SMOOTHING = 0.03
 PLANNING_STRIDE = 2  # steps between the instants at which least effort is solved
 BLOCK = 64  # instants solved at once
 
@@ -88,11 +90,13 @@ def prepare_task(muscles: LineMuscles, motion: Motion, conditions: Conditions) -
 
     quaternions = joint_quaternions(trajectory.qpos)
     lengthening = muscles.paths.lengthening(quaternions)
-    length = muscles.fibre_length(lengthening).astype(np.float32)
-    speed = np.gradient(lengthening, STEP, axis=0) / muscles.optimal_length
-    velocity = np.clip(speed, -FASTEST_FIBRE, FASTEST_FIBRE).astype(np.float32)
     arms = muscles.paths.moment_arms(quaternions)
-
+    length, velocity = muscles.fibres(lengthening)
+    for _ in range(TENDON_PASSES):
+        _, plan = _least_effort(muscles, net_torque, arms, length, velocity)
+        force = plan * hill.active_force_length(length) * hill.force_velocity(velocity)
+        force = gaussian_filter1d(force, TENDON_SMOOTHING / STEP, axis=0, mode="nearest")
+        length, velocity = muscles.fibres(lengthening - muscles.tendon_stretch(force))
     torque, least_effort = _least_effort(muscles, net_torque, arms, length, velocity)
     gaits = _gaits(body.figure.skeleton, contacts, support)
     prior = emg_prior(muscles.names, least_effort, gaits)

@@ -44,10 +44,10 @@ def smooth_trajectory(model: mujoco.MjModel, poses: FloatArray, fps: float) -> T
         poses = spline(np.clip(step_times, times[0], times[-1]))
     else:
         poses = np.tile(poses, (len(step_times), 1))
-    rough = _smooth_and_extend(poses, np.array(CUTOFFS[1]))
+    rough = smooth_and_extend(poses, np.array(CUTOFFS[1]))
     rates = 2.0 * np.linalg.norm(np.gradient(joint_quaternions(rough), STEP, axis=0), axis=-1)
     pace = maximum_filter1d(np.sqrt(np.mean(rates[:, _LONG_LIMBS] ** 2, axis=1)), round(0.5 / STEP))
-    qpos = _smooth_and_extend(poses, np.interp(gaussian_filter1d(pace, 0.15 / STEP), PACES, CUTOFFS))
+    qpos = smooth_and_extend(poses, np.interp(gaussian_filter1d(pace, 0.15 / STEP), PACES, CUTOFFS))
     for pose in qpos:
         mujoco.mj_normalizeQuat(model, pose)
     qvel = differences(model, qpos[:-1], qpos[1:]) / STEP
@@ -64,7 +64,7 @@ def _through_holds(times: FloatArray, poses: FloatArray) -> tuple[FloatArray, Fl
     return times, poses[kept]
 
 
-def _smooth_and_extend(samples: FloatArray, cutoff: FloatArray) -> FloatArray:
+def smooth_and_extend(samples: FloatArray, cutoff: FloatArray) -> FloatArray:
     """Whittaker smoothing that penalises jerk, so that a clip starts and ends in mid-movement."""
     padding = (LEAD_IN + 1, LEAD_OUT + 1)
     known = np.pad(np.ones(len(samples)), padding)
