@@ -8,6 +8,7 @@ from bpy.types import Object
 
 from rlmuscle.errors import InputError
 
+from .linking import editable, instanced_armature, realise
 from .meshes import FORMAT_PROPERTY, skin_meshes
 
 
@@ -53,10 +54,15 @@ def load_character(path: Path, armature_name: str | None = None) -> Object:
             f"Blender {bpy.app.version_string} cannot read {path}: it is damaged, or of a version that "
             "this Blender does not know. Export or save it again."
         ) from error
-    return _find_armature(path, armature_name)
+    return editable(_find_armature(path, armature_name))
 
 
 def _find_armature(path: Path, name: str | None) -> Object:
+    objects = bpy.context.scene.objects
+    if not any(obj.type == "ARMATURE" and name in (None, obj.name) for obj in objects):
+        for obj in objects[:]:
+            if (instanced := instanced_armature(obj)) and name in (None, instanced.name):
+                realise(obj)
     armatures = {
         obj.name: obj
         for obj in bpy.context.scene.objects

@@ -24,9 +24,13 @@ class MappedSegment(PropertyGroup):
             description="The bone whose head is this segment's joint",
             update=_mark_corrected,
             options=set(),
+            override={"LIBRARY_OVERRIDABLE"},
         ),
         "corrected": BoolProperty(
-            name="Corrected", description="Use this bone, whatever the search finds", options=set()
+            name="Corrected",
+            description="Use this bone, whatever the search finds",
+            options=set(),
+            override={"LIBRARY_OVERRIDABLE"},
         ),
     }
 

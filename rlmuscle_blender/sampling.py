@@ -1,25 +1,33 @@
 """Reads an armature and its meshes into the engine's `Character` and `Animation`."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
-from bpy.types import Mesh, Object
+from bpy.types import Object
 
-from rlmuscle.arrays import BoolArray, FloatArray, IntArray
+from rlmuscle.arrays import FloatArray
 from rlmuscle.character import Animation, Armature, Character, Skin
 from rlmuscle.errors import InputError
 
-from . import temporary
+from . import PREFIX, temporary
+from .applying import applied_copy
+from .bendy import BendyBones
 from .meshes import (
     RESHAPING,
     baked_keys,
     baked_objects,
     check_bakeable,
+    has_foreign_data,
     modifiers_ahead,
+    modifiers_to_apply,
     skin_meshes,
 )
 from .space import Space, read_matrices, read_triangles, read_vectors, transform, world_matrix
+from .steps import Status, Steps, finish
+from .weights import VertexGroups
 
 MAX_VERTICES = 1_000_000
 MAX_FRAMES = 10_000
@@ -34,6 +42,7 @@ class SkinPart:
     name: str  # of the object
     vertices: int
     from_mesh: FloatArray  # (4, 4), to the engine's space at rest
+    groups: VertexGroups
 
 
 @dataclass(frozen=True)
@@ -43,15 +52,7 @@ class Sample:
     character: Character
     space: Space
     parts: tuple[SkinPart, ...]
-
-
-@dataclass(frozen=True)
-class _Memberships:
-    """Every entry of a mesh's vertex groups, in order of vertex."""
-
-    vertex: IntArray
-    group: IntArray
-    weight: FloatArray
+    warnings: tuple[str, ...] = ()  # which meshes will be baked on a copy, and why
 
 
 def scene_fps() -> float:
@@ -97,52 +98,78 @@ def sample_character(armature: Object, *, any_size: bool = False) -> Sample:
     Unless `any_size` is set, a character that cannot be of its real size is refused.
     """
     meshes = skin_meshes(armature)
-    for obj in meshes:
-        check_bakeable(obj, armature)
-    space = Space.of(armature)
-    parts = tuple(
-        SkinPart(obj.name, len(obj.data.vertices), space.from_world @ world_matrix(obj)) for obj in meshes
-    )
-    with (
-        temporary.setting([armature.data], "pose_position", "REST"),
-        temporary.setting([key for obj in meshes for key in baked_keys(obj)], "mute", True),
-    ):
-        skins = [_sample_skin(obj, armature, part) for obj, part in zip(meshes, parts, strict=True)]
-    if not any(skin.weights.any() and len(skin.triangles) for skin in skins):
-        raise InputError(
-            f"No visible mesh is skinned to '{armature.name}'. "
-            "Give the body an Armature modifier and vertex weights, and unhide it."
-        )
-    skin = _join(skins)
+    with temporary.out_of_edit_mode(), temporary.evaluated(armature, *meshes):
+        for obj in meshes:
+            check_bakeable(obj, armature)
+        space = Space.of(armature)
+        with (
+            temporary.at_rest(armature),
+            temporary.setting([key for obj in meshes for key in baked_keys(obj)], "mute", True),
+        ):
+            sampled = [_sample_skin(obj, armature, space) for obj in meshes]
+            if not any(skin.weights.any() and len(skin.triangles) for skin, _ in sampled):
+                raise InputError(
+                    f"No visible mesh is skinned to '{armature.name}'. "
+                    "Give the body an Armature modifier and vertex weights, and unhide it."
+                )
+            skin = _join([skin for skin, _ in sampled])
+            skin = replace(skin, bends=BendyBones(armature).bends(skin, np.linalg.inv(space.from_armature)))
+        character = Character(_sample_bones(armature, space), skin)
     if not any_size:
         _check_scale(skin)
-    return Sample(Character(_sample_bones(armature, space), skin), space, parts)
+    warnings = (warning for obj in meshes if (warning := _copy_warning(obj, armature)))
+    return Sample(character, space, tuple(part for _, part in sampled), tuple(warnings))
+
+
+def group_weights(sample: Sample, name: str) -> FloatArray:
+    """(skin vertices,), of one vertex group; NaN on meshes that lack it."""
+    return np.concatenate([part.groups.weights(name) for part in sample.parts])
+
+
+@contextmanager
+def posing_only(armature: Object, needed: Collection[Object] = ()) -> Iterator[None]:
+    """Make changing the frame cheap: the armature is posed, but only the needed meshes are deformed."""
+    idle = [obj for obj in skin_meshes(armature) + baked_objects(armature) if obj not in needed]
+    with temporary.out_of_edit_mode(), temporary.evaluated(armature), temporary.disabled(idle):
+        yield
 
 
 def sample_animation(armature: Object, space: Space, frames: range) -> Animation:
+    return finish(animation_steps(armature, space, frames))
+
+
+def animation_steps(armature: Object, space: Space, frames: range) -> Steps[Animation]:
     """The evaluated pose on each frame: actions, NLA, constraints, drivers and the object's own motion."""
     if armature.data.pose_position == "REST":
         raise InputError(f"'{armature.name}' is held in Rest Position. Switch it to Pose Position.")
-    scene, bones = bpy.context.scene, armature.data.bones
-    pose_order = [armature.pose.bones.find(bone.name) for bone in bones]
-    from_rest = np.linalg.inv(space.from_armature @ read_matrices(bones, "matrix_local"))
-    transforms = np.empty((len(frames), len(bones), 4, 4))
-    placements = np.empty((len(frames), 4, 4))
-    meshes = skin_meshes(armature)
-    # Blender poses a hidden armature only for the sake of a mesh that it still evaluates.
-    idle = meshes + baked_objects(armature) if armature.visible_get() else []
+    scene, meshes = bpy.context.scene, skin_meshes(armature)
     with temporary.at_frame(scene, frames[0]):
-        with temporary.disabled(idle):
+        with posing_only(armature):
+            bones, bendy = armature.data.bones, BendyBones(armature)
+            pose_order = [armature.pose.bones.find(bone.name) for bone in bones]
+            from_rest = np.linalg.inv(space.from_armature @ read_matrices(bones, "matrix_local"))
+            joints_from_rest = np.linalg.inv(space.from_armature @ bendy.rest())
+            transforms = np.empty((len(frames), len(bones), 4, 4))
+            bends = np.empty((len(frames), len(bendy.owners), 4, 4))
+            placements = np.empty((len(frames), 4, 4))
             for index, frame in enumerate(frames):
                 scene.frame_set(frame)
                 posed = armature.evaluated_get(bpy.context.evaluated_depsgraph_get())
                 placements[index] = world_matrix(armature)
-                pose = read_matrices(posed.pose.bones, "matrix")[pose_order]
-                transforms[index] = space.from_world @ placements[index] @ pose @ from_rest
+                pose = space.from_world @ placements[index] @ read_matrices(posed.pose.bones, "matrix")
+                transforms[index] = pose[pose_order] @ from_rest
+                bends[index] = pose[pose_order][bendy.owners] @ bendy.joints() @ joints_from_rest
+                yield Status("Reading the animation", index / len(frames))
         furthest = int(np.abs(placements - placements[0]).sum(axis=(1, 2)).argmax())
-        _check_meshes_follow(armature, meshes, frames[0], frames[furthest])
+        if furthest:
+            _check_meshes_follow(armature, meshes, frames[0], frames[furthest])
     _check_drivers_ran(armature)
-    return Animation(scene_fps(), transforms)
+    return Animation(scene_fps(), transforms, bends if len(bendy.owners) else None)
+
+
+def is_at_rest(animation: Animation) -> bool:
+    """Whether no bone ever leaves the rest pose."""
+    return np.allclose(animation.transforms, np.eye(4), rtol=0, atol=1e-3)
 
 
 def _sample_bones(armature: Object, space: Space) -> Armature:
@@ -156,59 +183,41 @@ def _sample_bones(armature: Object, space: Space) -> Armature:
     )
 
 
-def _sample_skin(obj: Object, armature: Object, part: SkinPart) -> Skin:
+def _sample_skin(obj: Object, armature: Object, space: Space) -> tuple[Skin, SkinPart]:
     """One mesh as the Armature modifier receives it, on the vertices that shape keys can move."""
-    reshaping = {m.name for m in modifiers_ahead(obj, armature) if m.type in RESHAPING}
-    with temporary.scratch_copy(obj) as twin:
+    with ExitStack() as stack:
+        source = obj
+        if modifiers := modifiers_to_apply(obj, armature):
+            source = applied_copy(obj, modifiers)
+            stack.enter_context(temporary.block(source.data))
+            stack.enter_context(temporary.block(source))
+        twin = stack.enter_context(temporary.scratch_copy(source))
+        reshaping = {m.name for m in modifiers_ahead(source, armature) if m.type in RESHAPING}
         for modifier in twin.modifiers:
             modifier.show_viewport &= modifier.name in reshaping
         mesh = twin.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
-        vertices = transform(part.from_mesh, read_vectors(mesh.vertices, "co"))
-        triangles = read_triangles(mesh)
-        memberships = _read_memberships(mesh)
-    triangles = triangles[_unmasked(obj, memberships)[triangles].all(axis=1)]
-    if np.linalg.det(part.from_mesh) < 0:
+        from_mesh, groups = space.from_world @ world_matrix(obj), VertexGroups(source, mesh)
+        vertices, triangles = transform(from_mesh, read_vectors(mesh.vertices, "co")), read_triangles(mesh)
+        triangles = triangles[groups.unmasked(source)[triangles].all(axis=1)]
+        dual = groups.dual(source, armature)
+    if np.linalg.det(from_mesh) < 0:
         triangles = triangles[:, ::-1]
-    return Skin(vertices, triangles, *_influences(obj, armature, memberships))
+    skin = Skin(vertices, triangles, *groups.influences(armature), dual)
+    return skin, SkinPart(obj.name, len(vertices), from_mesh, groups)
 
 
-def _read_memberships(mesh: Mesh) -> _Memberships:
-    entries = np.fromiter(
-        ((vertex.index, entry.group, entry.weight) for vertex in mesh.vertices for entry in vertex.groups),
-        dtype=[("vertex", int), ("group", int), ("weight", float)],
-    )
-    return _Memberships(entries["vertex"], entries["group"], entries["weight"])
-
-
-def _unmasked(obj: Object, memberships: _Memberships) -> BoolArray:
-    """Which vertices the Mask modifiers leave in a render."""
-    shown = np.ones(len(obj.data.vertices), bool)
-    for mask in obj.modifiers:
-        if mask.type != "MASK" or not mask.show_render or mask.mode != "VERTEX_GROUP":
-            continue
-        if group := obj.vertex_groups.get(mask.vertex_group):
-            inside = np.zeros_like(shown)
-            entries = (memberships.group == group.index) & (memberships.weight > mask.threshold)
-            inside[memberships.vertex[entries]] = True
-            shown &= inside != mask.invert_vertex_group
-    return shown
-
-
-def _influences(obj: Object, armature: Object, memberships: _Memberships) -> tuple[IntArray, FloatArray]:
-    """The bones of each vertex and their weights, normalised as the Armature modifier does."""
-    deforming = {bone.name: index for index, bone in enumerate(armature.data.bones) if bone.use_deform}
-    # Entries may outlive their group; all of those land on the last item.
-    bone_of_group = np.array([*(deforming.get(group.name, -1) for group in obj.vertex_groups), -1])
-    bone = bone_of_group.take(memberships.group, mode="clip")
-    used = (bone >= 0) & (memberships.weight > 0)
-    vertex = memberships.vertex[used]
-    column = np.arange(len(vertex)) - np.searchsorted(vertex, vertex)
-    bones = np.zeros((len(obj.data.vertices), column.max(initial=0) + 1), int)
-    weights = np.zeros(bones.shape)
-    bones[vertex, column] = bone[used]
-    weights[vertex, column] = memberships.weight[used]
-    total = weights.sum(axis=1, keepdims=True)
-    return bones, weights / np.where(total > 0, total, 1.0)
+def _copy_warning(obj: Object, armature: Object) -> str | None:
+    if modifiers := modifiers_to_apply(obj, armature):
+        return (
+            f"Shape keys cannot steer what {', '.join(modifiers)} makes of '{obj.name}', so the bake is on "
+            f"the copy '{PREFIX}{obj.name}', with that applied. Clear Bake brings the original back."
+        )
+    if has_foreign_data(obj):
+        return (
+            f"The mesh data of '{obj.name}' is linked or shared, so the bake is on a copy of it. "
+            "Clear Bake brings the original back."
+        )
+    return None
 
 
 def _join(skins: list[Skin]) -> Skin:
@@ -218,11 +227,13 @@ def _join(skins: list[Skin]) -> Skin:
     def widened(values: np.ndarray) -> np.ndarray:
         return np.pad(values, ((0, 0), (0, width - values.shape[1])))
 
+    dual = np.concatenate([skin.dual for skin in skins if skin.dual is not None])
     return Skin(
         np.concatenate([skin.vertices for skin in skins]),
         np.concatenate([skin.triangles + start for skin, start in zip(skins, starts, strict=True)]),
         np.concatenate([widened(skin.bones) for skin in skins]),
         np.concatenate([widened(skin.weights) for skin in skins]),
+        dual if dual.any() else None,
     )
 
 
@@ -240,7 +251,9 @@ def _check_meshes_follow(armature: Object, meshes: list[Object], frame: int, oth
         bpy.context.scene.frame_set(at)
         return [np.linalg.pinv(world_matrix(armature)) @ world_matrix(obj) for obj in meshes]
 
-    for obj, before, after in zip(meshes, offsets(frame), offsets(other_frame), strict=True):
+    with temporary.evaluated(armature, *meshes):
+        pairs = list(zip(meshes, offsets(frame), offsets(other_frame), strict=True))
+    for obj, before, after in pairs:
         if np.abs(after - before).max() > 0.01 * np.abs(before).max():
             raise InputError(f"The mesh '{obj.name}' does not move with '{armature.name}'. Parent it to it.")
 

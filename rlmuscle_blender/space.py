@@ -9,6 +9,8 @@ from bpy.types import Mesh, Object, bpy_prop_collection
 from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.errors import InputError
 
+_NEAR_GROUND = 10.0  # m. An armature that is further from Z = 0 is taken to stand on a floor of its own
+
 
 @dataclass(frozen=True)
 class Space:
@@ -27,7 +29,8 @@ class Space:
         if handedness == 0:
             raise InputError(f"'{armature.name}' has a scale of zero. Start on a frame where it has a size.")
         from_world = np.diag([metres * handedness, metres, metres, 1.0])
-        from_world[:2, 3] = -from_world[:2, :2] @ world[:2, 3]
+        centred = 3 if abs(metres * world[2, 3]) > _NEAR_GROUND else 2
+        from_world[:centred, 3] = -(from_world[:3, :3] @ world[:3, 3])[:centred]
         return cls(from_world, from_world @ world)
 
 

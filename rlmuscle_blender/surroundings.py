@@ -11,7 +11,7 @@ from rlmuscle.errors import InputError
 
 from . import temporary
 from .curves import played_curves
-from .meshes import baked_objects, skin_meshes
+from .sampling import posing_only
 from .space import Space, read_triangles, read_vectors, transform, world_matrix
 
 _WITH_SURFACE = ("MESH", "CURVE", "SURFACE", "FONT")
@@ -23,10 +23,21 @@ class StoredLoad(PropertyGroup):
             name="Bone",
             description="The bone that carries the load. Leave it empty for a prop that the hands hold",
             options=set(),
+            override={"LIBRARY_OVERRIDABLE"},
         ),
-        "prop": PointerProperty(type=Object, name="Prop", description="The object at which the mass acts"),
+        "prop": PointerProperty(
+            type=Object,
+            name="Prop",
+            description="The object at which the mass acts",
+            override={"LIBRARY_OVERRIDABLE"},
+        ),
         "mass": FloatProperty(
-            name="Mass (kg)", description="It can be keyed", default=5.0, soft_min=0.0, soft_max=200.0
+            name="Mass (kg)",
+            description="It can be keyed",
+            default=5.0,
+            soft_min=0.0,
+            soft_max=200.0,
+            override={"LIBRARY_OVERRIDABLE"},
         ),
     }
 
@@ -38,6 +49,7 @@ class StoredSupport(PropertyGroup):
             name="Object",
             description="A seat, steps, a wall or a bar that the body may rest on or hold on to",
             poll=lambda self, obj: obj.type in _WITH_SURFACE,
+            override={"LIBRARY_OVERRIDABLE"},
         )
     }
 
@@ -81,11 +93,10 @@ def sample_scene(armature: Object, space: Space, frames: range) -> Scene:
             )
     masses, places = np.empty((len(frames), len(loads))), np.empty((len(frames), len(objects), 4, 4))
     scene = bpy.context.scene
-    idle = [obj for obj in skin_meshes(armature) + baked_objects(armature) if obj not in objects]
     with (
         temporary.at_frame(scene, frames[0]),
         temporary.setting(objects, "hide_viewport", False),
-        temporary.disabled(idle if armature.visible_get() else []),
+        posing_only(armature, objects),
     ):
         for index, frame in reversed(list(enumerate(frames if loads or objects else ()))):
             scene.frame_set(frame)

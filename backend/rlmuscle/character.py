@@ -16,6 +16,14 @@ class Armature:
 
 
 @dataclass(frozen=True)
+class Bends:
+    """Skin weights in which a bendy bone is a row of joints, numbered on from the armature's last bone."""
+
+    bones: IntArray  # (vertices, influences)
+    weights: FloatArray  # (vertices, influences)
+
+
+@dataclass(frozen=True)
 class Skin:
     """Every visible skinned mesh at rest, joined into one list of vertices."""
 
@@ -23,6 +31,8 @@ class Skin:
     triangles: IntArray  # (triangles, 3); hidden vertices belong to none
     bones: IntArray  # (vertices, influences)
     weights: FloatArray  # (vertices, influences); a row sums to 1, or to 0 where no bone moves it
+    dual: FloatArray | None = None  # (vertices,), 0 for linear skinning to 1 for dual quaternions
+    bends: Bends | None = None  # where the armature has bendy bones
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,7 @@ class Animation:
 
     fps: float
     transforms: FloatArray  # (frames, bones, 4, 4), each takes a point from rest to its posed place
+    bends: FloatArray | None = None  # (frames, joints, 4, 4), the same for the joints of bendy bones
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,18 @@
 
 from rlmuscle.rig.animating import animate, retarget
 from rlmuscle.rig.bvh import Clip, read_bvh
+from rlmuscle.rig.humanoid import NotHumanoid
 from rlmuscle.rig.mapping import Rig, map_rig, sample_motion
 from rlmuscle.rig.retargeting import retarget_motion
 
-__all__ = ["Clip", "Rig", "animate", "map_rig", "read_bvh", "retarget", "retarget_motion", "sample_motion"]
+__all__ = [
+    "Clip",
+    "NotHumanoid",
+    "Rig",
+    "animate",
+    "map_rig",
+    "read_bvh",
+    "retarget",
+    "retarget_motion",
+    "sample_motion",
+]

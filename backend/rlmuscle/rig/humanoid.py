@@ -95,11 +95,13 @@ class _Branches:
         return line[: line.index(top) + 1][::-1]
 
 
-def not_humanoid(cause: str) -> InputError:
-    return InputError(
-        f"The skeleton is not a humanoid: {cause}. Use one with a spine, a head, two arms and two legs, "
-        "each limb of three or more bones."
-    )
+class NotHumanoid(InputError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"The skeleton is not a humanoid: {cause}. Use one with a spine, a head, two arms and two legs, "
+            "each limb of three or more bones."
+        )
+        self.cause = cause
 
 
 def find_humanoid(tree: BoneTree) -> Humanoid:
@@ -112,7 +114,7 @@ def find_humanoid(tree: BoneTree) -> Humanoid:
     ]
     arms, legs = min(readings, key=lambda reading: _misfit(branches, *reading))
     if max(limb.misfit for limb in arms + legs) > MAX_MISFIT:
-        raise not_humanoid("its limbs do not have the joints and proportions of arms and legs")
+        raise NotHumanoid("its limbs do not have the joints and proportions of arms and legs")
     arms, legs = _left_first(tree, arms, legs)
     chains = _trunk_chains(branches, arms, legs)
     for side, arm, leg in zip(SIDES, arms, legs, strict=True):
@@ -141,7 +143,7 @@ def _limb_pairs(branches: _Branches) -> tuple[tuple[int, int], tuple[int, int]]:
         (one, other) for one, other in combinations(largest, 2) if not nested[np.ix_(one, other)].any()
     ]
     if not separate:
-        raise not_humanoid("it does not branch into two pairs of limbs")
+        raise NotHumanoid("it does not branch into two pairs of limbs")
     return max(separate, key=lambda pairs: scores[pairs[0]] * scores[pairs[1]])
 
 
@@ -236,7 +238,7 @@ def _trunk_chains(branches: _Branches, arms: list[_Limb], legs: list[_Limb]) -> 
     if len(spine) > 2 and height[spine[-1]] > 1.02:
         neck.insert(0, spine.pop())  # the clavicles hang from the neck
     if not neck:
-        raise not_humanoid("no head follows its spine")
+        raise NotHumanoid("no head follows its spine")
 
     inner = [place for place in range(1, len(spine)) if 0.05 < height[spine[place]] < 0.85]
     lumbar = thorax = inner[0] if inner else max(len(spine) - 1, 1)

@@ -31,14 +31,17 @@ def carried(
             if place is not None:
                 offset = apply(inverse(motion.rotation[:, segment]), place - motion.position[:, segment])
                 place = scale * (skeleton.joints[segment] + offset)
-            burdens.append(Burden(SEGMENTS[segment], mass, place))
+            burdens.append(Burden(skeleton.names[segment], mass, place))
     return tuple(burdens)
 
 
 def _shares(
     load: Load, armature: Armature, rig: Rig, animation: Animation, motion: Motion
 ) -> Iterator[_Share]:
+    segments = rig.figure.skeleton.names
     if load.prop and not load.bone:
+        if segments[: len(SEGMENTS)] != tuple(SEGMENTS):
+            raise InputError(f"The character has no hands for '{load.prop.name}'. Name a bone to carry it.")
         yield from _in_hands(load.prop, load.mass, rig.figure.skeleton, motion)
         return
     place = _moved(load.prop.transforms, _box(load.prop)[0]) if load.prop else None
@@ -48,12 +51,12 @@ def _shares(
             check_poses(rig, animation, [bone])
             place = _moved(animation.transforms[:, bone], armature.heads[bone])
         yield int(rig.bone_segments[bone]), load.mass, place
-    elif load.bone in INDEX:
-        yield INDEX[load.bone], load.mass, place
+    elif load.bone in segments:
+        yield segments.index(load.bone), load.mass, place
     else:
         raise InputError(
             f"No bone is called {load.bone!r}. Put the load on a bone of the rig, or on one of: "
-            f"{', '.join(SEGMENTS)}."
+            f"{', '.join(segments)}."
         )
 
 

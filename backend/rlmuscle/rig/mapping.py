@@ -39,7 +39,8 @@ class Rig:
         """The name of the bone at each segment's joint, or "" for none. `map_rig` takes this back."""
         return {
             name: self.names[chain[0]] if chain else ""
-            for name, chain in zip(SEGMENTS, self.chains, strict=True)
+            for name, chain in zip(self.figure.skeleton.names, self.chains, strict=True)
+            if name in INDEX
         }
 
 
@@ -111,7 +112,9 @@ def sample_motion(rig: Rig, animation: Animation) -> Motion:
     if len(animation.transforms) == 0:
         raise InputError("The animation has no frames. Choose a frame range with at least one.")
     joint_bones = [chain[0] if chain else bone for chain, bone in zip(rig.chains, rig.bones, strict=True)]
-    joint_bones[INDEX["thorax"]] = rig.bones[INDEX["thorax"]]  # the ribcage is rigid
+    if "thorax" in rig.figure.skeleton.names:  # the ribcage is rigid
+        thorax = rig.figure.skeleton.names.index("thorax")
+        joint_bones[thorax] = rig.bones[thorax]
     check_poses(rig, animation, [*joint_bones, *rig.bones])
     moved = animation.transforms[:, joint_bones].astype(float)
     position = apply(moved[..., :3, :3], rig.figure.skeleton.joints) + moved[..., :3, 3]

@@ -6,7 +6,7 @@ import numpy as np
 
 from rlmuscle.arrays import FloatArray
 from rlmuscle.rig.hands import measure_hand
-from rlmuscle.rig.humanoid import LUMBAR_HEIGHT, NECK_HEIGHT, THORAX_HEIGHT, Humanoid, not_humanoid
+from rlmuscle.rig.humanoid import LUMBAR_HEIGHT, NECK_HEIGHT, THORAX_HEIGHT, Humanoid, NotHumanoid
 from rlmuscle.rig.limbs import ELBOW, KNEE, OUTWARD, hinge_axis, mid_prone, usual_hinge
 from rlmuscle.rig.rotations import X, Y, Z, about, across, angle_between, dot, frame, norm, unit
 from rlmuscle.rig.tree import STRAY, BoneTree
@@ -105,7 +105,7 @@ def _posture(joints: Points) -> tuple[FloatArray, FloatArray]:
     spine = middle(joints, "upper_arm") - joints["pelvis"]
     legs = joints["pelvis"] - middle(joints, "foot")
     if angle_between(spine, legs) > MAX_HIP_FLEXION:
-        raise not_humanoid("its rest pose is on all fours, with the legs across the spine")
+        raise NotHumanoid("its rest pose is on all fours, with the legs across the spine")
     lines = [spine + legs] if angle_between(spine, legs) < STOOPED else [spine + legs, legs, spine]
     upright = [line for line in lines if angle_between(line, nearest_axis(line)) < UPRIGHT]
     up = nearest_axis(upright[0]) if upright else lines[0]
