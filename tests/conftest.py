@@ -18,6 +18,12 @@ def data_dir() -> Path:
     return DATA
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory: pytest.TempPathFactory) -> None:
+    """Tests share their fitted bodies, and never touch the user's cache."""
+    os.environ["RLMUSCLE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 _STATUS = pytest.StashKey[int]()
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rlmuscle.arrays import BoolArray, FloatArray, IntArray
+from rlmuscle.arrays import FloatArray, IntArray
 
 
 @dataclass(frozen=True)
@@ -25,4 +25,4 @@ class Skinning:
     bones: IntArray  # (vertices, influences)
     weights: FloatArray  # (vertices, influences); a row sums to 1, or to 0 where no bone moves it
     transforms: FloatArray  # (frames, bones, 4, 4), each takes a point from rest to its posed place
-    dual: BoolArray | None = None  # (vertices,), where bones blend as dual quaternions rather than linearly
+    dual: FloatArray | None = None  # (vertices,), 0 where bones blend linearly, to 1 as dual quaternions
