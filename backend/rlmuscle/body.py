@@ -12,6 +12,7 @@ class Attachment:
 
     segment: int  # the canonical segment that it pulls on
     cord: FloatArray  # (points, 3), m, from the middle of the volume's end face to the bone; may be 1 point
+    weights: FloatArray | None = None  # (points, segments), how an articulated skeleton carries the cord
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Muscle:
     belly: tuple[float, float]  # the fleshy range of u; beyond it the volume is tendon
     origin: Attachment
     insertion: Attachment
+    guides: FloatArray | None = None  # what `weights` become when the body is articulated
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Bones:
     vertices: FloatArray  # (vertices, 3), m
     triangles: IntArray  # (triangles, 3)
     weights: FloatArray  # (vertices, segments)
+    guides: FloatArray | None = None  # what `weights` become when the body is articulated; one row a bone
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,14 @@ from rlmuscle.anatomy import reference_figure
 from rlmuscle.anatomy.atlas import load_atlas, save_atlas
 from rlmuscle.anatomy.quality import jacobians, lattice_points, tet_squareness
 from rlmuscle.anatomy.skinning import carry, nearest_on_bone
+from rlmuscle.anatomy.volume import fit_volume
 from rlmuscle.body import Muscle
 from rlmuscle.skeleton import INDEX
 from tools.atlas import survey
-from tools.atlas.belly import first_volume, sample_belly
+from tools.atlas.belly import first_volume
 from tools.atlas.catalogue import CATALOGUE
+from tools.atlas.fidelity import errors, fit_error, load_sources
 from tools.atlas.muscles import core_line
-from tools.atlas.sources import load_meshes
-from tools.atlas.volume import fit_error, fit_volume
 
 ATLAS = load_atlas()
 MUSCLES = {muscle.name: muscle for muscle in ATLAS.muscles}
@@ -133,21 +133,25 @@ def test_the_file_holds_the_whole_atlas(tmp_path: Path) -> None:
         np.testing.assert_array_equal(saved, original)
 
 
-def test_the_shipped_muscles_follow_their_sources(data_dir: Path) -> None:
-    """On the legs, which the atlas's pose leaves as they are in the source."""
-    meshes = load_meshes(data_dir, "muscles")
-    for name in ("vastus_lateralis", "gastrocnemius_medialis", "tibialis_anterior", "gluteus_maximus"):
-        entry = ENTRIES[name][1]
-        distance, volume = fit_error(MUSCLES[f"{name}.R"].control, sample_belly(entry, meshes[entry.mesh]))
+@pytest.fixture(scope="module")
+def shoulder(data_dir: Path):
+    return load_sources(data_dir, {"infraspinatus", "deltoid_posterior", "teres_minor", "gluteus_medius"})
+
+
+def test_the_shipped_muscles_follow_their_sources(shoulder) -> None:
+    assert any(source.shared_surface.any() for source in shoulder[0])
+    for name, (distance, volume) in errors(ATLAS, *shoulder).items():
         assert distance < 0.0015 and volume == pytest.approx(1, abs=0.1), name
 
 
-def test_the_tool_fits_a_fan_without_folding_it(data_dir: Path) -> None:
-    region, entry = ENTRIES["infraspinatus"]
-    belly = sample_belly(entry, load_meshes(data_dir, "muscles")[entry.mesh])
-    first = first_volume(entry, belly, core_line(region, entry, ATLAS.skeleton))
-    control = fit_volume(first, belly, fan=True)
-    distance, volume = fit_error(control, belly)
-    assert distance < 0.0015 < fit_error(first, belly)[0]
-    assert volume == pytest.approx(1, abs=0.1)
+def test_the_tool_fits_a_fan_without_folding_it(shoulder) -> None:
+    source = next(source for source in shoulder[0] if source.entry.name == "infraspinatus")
+    belly = source.belly
+    first = first_volume(source.entry, belly, core_line("shoulder", source.entry, ATLAS.skeleton))
+    control = fit_volume(first, belly.points, belly.normals, belly.volume, fan=True)
+    before, after = (
+        fit_error(lattice_points(net, (32, 16, 4)).reshape(33, 17, 5, 3), source) for net in (first, control)
+    )
+    assert after[0] < 0.0015 < before[0]
+    assert after[1] == pytest.approx(1, abs=0.1)
     assert tet_squareness(control, (50, 14, 8)).min() > 0.2

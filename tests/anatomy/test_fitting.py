@@ -57,7 +57,7 @@ def test_facing_size_and_seams_do_not_change_the_anatomy() -> None:
     def moved(points: np.ndarray) -> np.ndarray:
         return scale * points @ turn.T + shift
 
-    joints, tips, orientation = vars(figure.skeleton).values()
+    joints, tips, orientation = figure.skeleton.joints, figure.skeleton.tips, figure.skeleton.orientation
     corners = figure.triangles.ravel()  # every triangle gets vertices of its own
     other = fit_anatomy(
         Figure(

@@ -1,6 +1,7 @@
 """The skeleton's bones, as fitted closed surfaces."""
 
 import re
+from itertools import pairwise
 
 import igl
 import numpy as np
@@ -8,26 +9,28 @@ from scipy import ndimage
 from trimesh import Trimesh
 
 from rlmuscle.anatomy.atlas import Cage
-from rlmuscle.anatomy.mirror import OPPOSITE
+from rlmuscle.anatomy.mirror import MIRROR, other_side
+from rlmuscle.anatomy.segments import ALL_INDEX, TO_CANONICAL, widened
 from rlmuscle.arrays import FloatArray
-from rlmuscle.skeleton import INDEX, Skeleton, sided
+from rlmuscle.skeleton import Skeleton, sided
 from tools.atlas.sources import Meshes
 from tools.atlas.surfaces import Grid, Mesh, adaptive_cage, fit_cage, mirrored, with_left
-from tools.atlas.weights import ONLY, spine_weights
+from tools.atlas.weights import spine_weights
 
 # Each row: a pattern for the source meshes, the segment that carries them (None: they bend with the spine)
 # and the triangles of a control mesh. Meshes of the right side are fitted one by one, or fused.
 _SINGLE = (
     ("femur", "thigh", 220),
-    ("patella", "shin", 24),
+    ("patella", "kneecap", 24),
     ("tibia", "shin", 150),
     ("fibula", "shin", 60),
     (".*metatarsal_bone", "foot", 24),
     ("hip_bone", "pelvis", 340),
-    ("scapula", "clavicle", 200),
+    ("scapula", "scapula", 200),
     ("clavicle", "clavicle", 50),
     ("humerus", "upper_arm", 140),
-    ("radius|ulna", "forearm", 70),
+    ("radius", "radius", 70),
+    ("ulna", "ulna", 70),
     (".*metacarpal_bone", "hand", 22),
     (".*_rib", None, 70),
     (".*costal_cartilage", None, 22),
@@ -41,14 +44,36 @@ _FUSED = (
 _SKULL = (
     "ethmoid|vomer|mandible|maxilla_.|(frontal|occipital|sphenoid|parietal|temporal|zygomatic|nasal)_bone.*"
 )
+_ORDINALS = [
+    "first",
+    "second",
+    "third",
+    "fourth",
+    "fifth",
+    "sixth",
+    "seventh",
+    "eighth",
+    "ninth",
+    "tenth",
+    "eleventh",
+    "twelfth",
+]
+_VERTEBRAE = (  # each with the disc under it
+    "atlas|axis|intervertebral_disk_of_axis",
+    *(f".*{n}_cervical_vertebra" for n in _ORDINALS[2:7]),
+    *(f".*{n}_thoracic_vertebra" for n in _ORDINALS[:11]),
+    "twelfth_thoracic_vertebra|intervertebral_disk",
+    *(f".*{n}_lumbar_vertebra" for n in _ORDINALS[:5]),
+)
 _MIDLINE = (  # fused, with the triangles of one half
     (_SKULL, "head", 450),
-    (".*_vertebra|atlas|axis|intervertebral_disk.*", None, 1100),
+    *((pattern, None, 46) for pattern in _VERTEBRAE),
     ("sacrum", "pelvis", 90),
     ("manubrium|body_of_sternum|xiphoid_process", None, 40),
     ("hyoid_bone", "neck", 20),
-    ("linea_alba", None, 50),  # not a bone, but it closes the belly between the two recti
 )
+# The linea alba is no bone, but it closes the belly between the two recti. It bends, so it comes in links.
+_LINKS, _LINK_TRIANGLES, _LINK_OVERLAP = 5, 16, 0.012
 _PITCH = 0.002
 
 
@@ -58,8 +83,8 @@ def fit_bones(meshes: Meshes, skeleton: Skeleton) -> Cage:
 
     def carried(points: FloatArray, segment: str | None) -> FloatArray:
         if segment is None:
-            return spine_weights(points, skeleton)
-        return np.tile(ONLY[INDEX[sided(segment, "R")]], (len(points), 1))
+            return widened(spine_weights(points, skeleton))
+        return np.eye(len(ALL_INDEX))[[ALL_INDEX[sided(segment, "R")]] * len(points)]
 
     paired = [([mesh], segment, size) for name, segment, size in _SINGLE for mesh in matching(f"({name})_r")]
     paired += [(matching(f"({name})_r"), segment, size) for name, segment, size in _FUSED]
@@ -69,14 +94,25 @@ def fit_bones(meshes: Meshes, skeleton: Skeleton) -> Cage:
         target = (group[0].vertices, group[0].faces) if len(group) == 1 else solid
         right = fit_cage(adaptive_cage(solid, triangles), target)
         weights = carried(right[0], segment)
-        pieces.append((with_left(right), np.vstack([weights, weights[:, OPPOSITE]])))
-    for pattern, segment, triangles in _MIDLINE:
-        half = _solid_surface(matching(pattern), right_half=True)
+        pieces += [(right, weights), ((right[0] * MIRROR, right[1][:, ::-1].copy()), other_side(weights))]
+    midline = [(matching(pattern), segment, size) for pattern, segment, size in _MIDLINE]
+    midline += [([link], None, _LINK_TRIANGLES) for link in _links(meshes["linea_alba"])]
+    for group, segment, triangles in midline:
+        half = _solid_surface(group, right_half=True)
         cage, image = mirrored(adaptive_cage(half, triangles))
         whole = fit_cage(cage, with_left(half), image)
         pieces.append((whole, carried(whole[0], segment)))
     vertices, faces = igl.combine([mesh[0] for mesh, _ in pieces], [mesh[1] for mesh, _ in pieces])[:2]
-    return Cage(vertices, faces, np.vstack([weights for _, weights in pieces]))
+    rigid = np.vstack([np.tile(weights.mean(0), (len(weights), 1)) for _, weights in pieces])
+    return Cage(vertices, faces, np.vstack([weights for _, weights in pieces]) @ TO_CANONICAL, rigid)
+
+
+def _links(mesh: Trimesh) -> list[Trimesh]:
+    height, cuts = mesh.triangles_center[:, 2], np.linspace(*mesh.bounds[:, 2], _LINKS + 1)
+    inside = [
+        (height > low - _LINK_OVERLAP) & (height < high + _LINK_OVERLAP) for low, high in pairwise(cuts)
+    ]
+    return [mesh.submesh([faces], append=True) for faces in inside]
 
 
 def _solid_surface(group: list[Trimesh], *, right_half: bool) -> Mesh:

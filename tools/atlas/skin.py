@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from trimesh import Trimesh
 
 from rlmuscle.anatomy.atlas import Atlas, Cage
-from rlmuscle.anatomy.mirror import OPPOSITE
+from rlmuscle.anatomy.mirror import other_side
 from rlmuscle.anatomy.quality import lattice_points, lattice_surface
 from rlmuscle.arrays import BoolArray, FloatArray, IntArray
 from rlmuscle.rig.rotations import smoothstep
@@ -49,7 +49,7 @@ def fit_skin(source: Trimesh, hanging: Atlas, lifted: Atlas) -> Cage:
     cage, image = mirrored(even_cage(half, _HALF_TRIANGLES, partial(_magnify_detail, lifted.skeleton)))
     vertices, triangles = fit_cage(cage, with_left(half), image)
     smooth = _diffuse(weights[KDTree(points).query(vertices, 8)[1]].mean(1), vertices, triangles)
-    return Cage(vertices, triangles, (smooth + smooth[image][:, OPPOSITE]) / 2)
+    return Cage(vertices, triangles, (smooth + other_side(smooth[image])) / 2)
 
 
 def _anatomy(atlas: Atlas) -> tuple[list[Trimesh], FloatArray]:

@@ -7,8 +7,8 @@ from scipy.spatial.transform import Rotation
 from trimesh import Trimesh
 
 from rlmuscle.anatomy.mirror import MIRROR
-from rlmuscle.anatomy.skinning import shortest_turn
 from rlmuscle.arrays import FloatArray
+from rlmuscle.rig.rotations import swing
 from rlmuscle.skeleton import INDEX, SEGMENTS, Skeleton
 
 Meshes = dict[str, Trimesh]
@@ -76,7 +76,7 @@ def measure_skeleton(bones: Meshes) -> Skeleton:
             right, left = INDEX[name], INDEX[name.replace(".R", ".L")]
             joints[right], tips[right] = joint, tip
             if name.startswith(("upper_arm", "forearm", "hand", "thigh", "shin")):
-                orientation[right] = shortest_turn(np.array([0.0, 0.0, -1.0]), tip - joint)
+                orientation[right] = swing(np.array([0.0, 0.0, -1.0]), tip - joint)
             elif name.startswith(("foot", "toes")):
                 forward = ball - points[2]
                 orientation[right] = Rotation.from_euler("z", np.arctan2(forward[0], -forward[1])).as_matrix()

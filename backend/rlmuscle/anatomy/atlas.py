@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlmuscle.anatomy.mirror import left_muscle
+from rlmuscle.anatomy.segments import ALL_SEGMENTS
 from rlmuscle.arrays import FloatArray, IntArray
-from rlmuscle.body import Attachment, Muscle
+from rlmuscle.body import Attachment, Bones, Muscle
 from rlmuscle.skeleton import SEGMENTS, Figure, Skeleton
 from rlmuscle.spline import basis
 
@@ -26,6 +27,7 @@ class Cage:
     vertices: FloatArray  # (vertices, 3), m
     triangles: IntArray  # (triangles, 3)
     weights: FloatArray  # (vertices, segments)
+    guides: FloatArray | None = None  # (vertices, all segments), as in `Bones`
 
     def subdivided(self) -> tuple[FloatArray, IntArray, FloatArray]:
         """Vertices, triangles and weights of the surface. The cage's own vertices come first."""
@@ -43,6 +45,12 @@ class Atlas:
     @property
     def right_muscles(self) -> list[Muscle]:
         return [muscle for muscle in self.muscles if muscle.name.endswith(".R")]
+
+    def bone_surfaces(self) -> Bones:
+        refine = igl.loop_matrix(self.bones.triangles)[0]
+        return Bones(
+            *self.bones.subdivided(), None if self.bones.guides is None else refine @ self.bones.guides
+        )
 
     def points(self) -> tuple[FloatArray, FloatArray]:
         """All points (n, 3) that define the shapes, the skin's first, and their weights (n, segments)."""
@@ -114,6 +122,7 @@ def save_atlas(atlas: Atlas, path: Path) -> None:
         f"{part}.{field}": value
         for part in ("skeleton", "bones", "skin")
         for field, value in vars(getattr(atlas, part)).items()
+        if isinstance(value, np.ndarray)
     } | {
         "names": [muscle.name for muscle in right],
         "regions": [muscle.region for muscle in right],
@@ -125,6 +134,9 @@ def save_atlas(atlas: Atlas, path: Path) -> None:
         "cord_sizes": [len(end.cord) for end in ends],
         "cords": np.concatenate([end.cord for end in ends]),
     }
+    guides = [muscle.guides.reshape(-1, len(ALL_SEGMENTS)) for muscle in right if muscle.guides is not None]
+    if guides:
+        arrays["guides"] = np.concatenate(guides)
     np.savez_compressed(path, **arrays)
 
 
@@ -140,6 +152,7 @@ def load_atlas(path: Path = ATLAS_FILE) -> Atlas:
 
     bounds = np.cumsum(arrays["shapes"].prod(1))
     control, weights = (np.split(arrays[key], bounds) for key in ("control", "weights"))
+    guides = np.split(arrays["guides"], bounds) if "guides" in arrays else None
     cords = np.split(arrays["cords"], np.cumsum(arrays["cord_sizes"])[:-1])
     ends = [Attachment(int(segment), cord) for segment, cord in zip(arrays["segments"], cords, strict=True)]
     muscles: list[Muscle] = []
@@ -150,7 +163,9 @@ def load_atlas(path: Path = ATLAS_FILE) -> Atlas:
             control[index].reshape(*shape, 3),
             weights[index].reshape(*shape, -1),
             tuple(arrays["bellies"][index].tolist()),
-            *ends[2 * index : 2 * index + 2],
+            ends[2 * index],
+            ends[2 * index + 1],
+            guides[index].reshape(*shape, -1) if guides else None,
         )
         muscles += [left_muscle(right), right]
     return Atlas(part("skeleton", Skeleton), tuple(muscles), part("bones", Cage), part("skin", Cage))

@@ -31,10 +31,14 @@ class Envelope:
         )
         return np.where(face >= 0, distance, np.nan), self._weights[face]
 
-    def depth(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """How deep points lie (m, negative outside), and the directions (points, 3) that lead deeper."""
+    def depth(self, points: FloatArray, within: float = np.inf) -> tuple[FloatArray, FloatArray]:
+        """How deep points lie (m, negative outside), and the directions (points, 3) that lead deeper.
+
+        Points not `within` a distance of the skin are taken to be inside, which saves time.
+        """
         points = np.ascontiguousarray(points, np.float64)
         squared, _, nearest = self._tree.squared_distance(self._vertices, self._triangles, points)
-        winding = self._winding.winding_number(points)
-        sign = np.where(np.abs(winding) > 0.5, 1.0, -1.0)
+        sign, near = np.ones(len(points)), np.flatnonzero(squared < within**2)
+        if len(near):
+            sign[near[np.abs(self._winding.winding_number(points[near])) <= 0.5]] = -1
         return sign * np.sqrt(squared), sign[:, None] * unit(points - nearest)

@@ -1,5 +1,7 @@
 """Fits the atlas to a character."""
 
+from collections.abc import Mapping
+
 from rlmuscle.anatomy import physique
 from rlmuscle.anatomy.atlas import load_atlas
 from rlmuscle.anatomy.containment import press_inside
@@ -7,8 +9,8 @@ from rlmuscle.anatomy.envelope import Envelope
 from rlmuscle.anatomy.filling import fill_out
 from rlmuscle.anatomy.girth import estimate_fat, fit_girth, probe_skin
 from rlmuscle.anatomy.proportions import fit_proportions
-from rlmuscle.anatomy.unfolding import unfolded
-from rlmuscle.body import Body, Bones
+from rlmuscle.anatomy.settling import settled
+from rlmuscle.body import Body
 from rlmuscle.skeleton import Figure
 
 
@@ -18,8 +20,12 @@ def fit_anatomy(
     mass: float | None = None,
     muscularity: float | None = None,
     body_fat: float | None = None,
+    sizes: Mapping[str, float] | None = None,
 ) -> Body:
-    """The atlas placed inside the figure's skin, in its rest pose. What is not given is estimated."""
+    """The atlas placed inside the figure's skin, in its rest pose. What is not given is estimated.
+
+    `sizes` are factors on the thickness of named muscles.
+    """
     atlas, envelope = load_atlas(), Envelope(figure)
     placed = fit_proportions(atlas, figure.skeleton)
     probe = probe_skin(placed, envelope)
@@ -29,16 +35,16 @@ def fit_anatomy(
         fat = physique.with_body_fat(placed, probe, fat, body_fat)
     placed = fill_out(fit_girth(placed, probe, fat), envelope, fat)
     seen_muscularity = physique.measure_muscularity(placed)
-    if muscularity is not None:
-        placed = physique.thickened(placed, muscularity / seen_muscularity)
-    placed = press_inside(placed, envelope)
+    if muscularity is not None or sizes:
+        placed = physique.thickened(placed, (muscularity or seen_muscularity) / seen_muscularity, sizes or {})
+    placed = settled(press_inside(placed, envelope), figure, envelope)
 
     mass, muscularity, body_fat = mass or seen_mass, muscularity or seen_muscularity, body_fat or seen_fat
     lean = (100 - body_fat) / (100 - seen_fat)
     return Body(
         figure,
-        tuple(map(unfolded, placed.muscles)),
-        Bones(*placed.bones.subdivided()),
+        placed.muscles,
+        placed.bone_surfaces(),
         physique.measure_height(figure),
         mass,
         muscularity,

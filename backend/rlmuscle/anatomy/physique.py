@@ -1,6 +1,6 @@
 """Measures how tall, fat and muscular a body is, and makes it more or less so within the same skin."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -67,15 +67,18 @@ def measure_muscularity(atlas: Atlas) -> float:
     return _volume(atlas.muscles) / (reference * size_against_atlas(atlas.skeleton) ** 3)
 
 
-def thickened(atlas: Atlas, factor: float) -> Atlas:
-    """Every muscle `factor` times as thick, about its middle layer. The ends stay on their bones."""
-    muscles = []
-    for muscle in atlas.muscles:
-        control = muscle.control.copy()
-        belly = control[1:-1]
-        belly += (np.clip(factor, *_THICKENING) - 1) * (belly - belly.mean(axis=2, keepdims=True))
-        muscles.append(rooted(replace(muscle, control=control)))
+def thickened(atlas: Atlas, factor: float, sizes: Mapping[str, float]) -> Atlas:
+    """Every muscle `factor` times as thick, and times its own size where that is given."""
+    muscles = (thickened_muscle(muscle, factor * sizes.get(muscle.name, 1.0)) for muscle in atlas.muscles)
     return replace(atlas, muscles=tuple(muscles))
+
+
+def thickened_muscle(muscle: Muscle, factor: float) -> Muscle:
+    """The muscle `factor` times as thick, within limits, about its middle layer. Its ends stay put."""
+    control = muscle.control.copy()
+    belly = control[1:-1]
+    belly += (np.clip(factor, *_THICKENING) - 1) * (belly - belly.mean(axis=2, keepdims=True))
+    return rooted(replace(muscle, control=control))
 
 
 def _fleshy(atlas: Atlas) -> FloatArray:

@@ -6,10 +6,9 @@ import numpy as np
 
 from rlmuscle.anatomy.atlas import Atlas, load_atlas
 from rlmuscle.anatomy.pose import pose_atlas
-from rlmuscle.anatomy.skinning import shortest_turn
 from rlmuscle.anatomy.warp import spline_warp
 from rlmuscle.arrays import FloatArray
-from rlmuscle.rig.rotations import unit
+from rlmuscle.rig.rotations import swing, unit
 from rlmuscle.skeleton import INDEX, PARENTS, SEGMENTS, SIDES, Skeleton
 
 _LONG_BONES = ("upper_arm", "forearm", "hand", "thigh", "shin")
@@ -76,9 +75,7 @@ def _rotations(start: Skeleton, end: Skeleton) -> FloatArray:
     for segment, name in enumerate(SEGMENTS):
         if name.startswith(_LONG_BONES):
             axis = rotation[segment] @ (start.tips[segment] - start.joints[segment])
-            rotation[segment] = (
-                shortest_turn(axis, end.tips[segment] - end.joints[segment]) @ rotation[segment]
-            )
+            rotation[segment] = swing(axis, end.tips[segment] - end.joints[segment]) @ rotation[segment]
         elif name.startswith(("clavicle", "toes")):
             rotation[segment] = rotation[PARENTS[segment]]
     return rotation

@@ -41,9 +41,9 @@ def tet_edges(cells: Cells) -> IntArray:
 
 def squareness(edges: FloatArray) -> FloatArray:
     """The scaled Jacobian of edge triples (..., 3, 3): 1 at right angles, 0 when flat, negative if folded."""
-    volume = np.einsum("...i,...i", np.cross(edges[..., 0, :], edges[..., 1, :]), edges[..., 2, :])
-    u, v, w = np.moveaxis(np.einsum("...i,...i", edges, edges), -1, 0)
-    return volume / np.sqrt(u * v * w)
+    (a, b, c), (d, e, f), (g, h, i) = np.ascontiguousarray(np.moveaxis(edges, (-2, -1), (0, 1)))
+    volume = a * (e * i - f * h) + b * (f * g - d * i) + c * (d * h - e * g)
+    return volume / np.sqrt((a * a + b * b + c * c) * (d * d + e * e + f * f) * (g * g + h * h + i * i))
 
 
 def tet_squareness(control: FloatArray, cells: Cells) -> FloatArray:
@@ -66,15 +66,15 @@ def edge_operator(shape: Cells, lattices: tuple[Cells, ...]) -> tuple[sparse.csr
     First come the volume's derivatives on a fine grid, then the tets of each lattice.
     """
     grid = [np.linspace(0, 1, count) for count in (3 * shape[0] - 8, 3 * shape[1] - 8, 3)]
-    slopes = sparse.vstack([_sampler(shape, grid, order) for order in np.eye(3, dtype=int)]).tocsr()
+    slopes = sparse.vstack([sampler(shape, grid, order) for order in np.eye(3, dtype=int)]).tocsr()
     blocks = [slopes[np.arange(slopes.shape[0]).reshape(3, -1).T.ravel()]]
     for cells in lattices:
-        nodes, ends = _sampler(shape, [np.linspace(0, 1, count + 1) for count in cells]), tet_edges(cells)
+        nodes, ends = sampler(shape, [np.linspace(0, 1, count + 1) for count in cells]), tet_edges(cells)
         blocks.append(nodes[ends[..., 1].ravel()] - nodes[ends[..., 0].ravel()])
     return sparse.csr_array(sparse.vstack(blocks)), [block.shape[0] // 3 for block in blocks]
 
 
-def _sampler(shape: Cells, grid: list[FloatArray], orders: Iterable[int] = (0, 0, 0)) -> sparse.csr_array:
+def sampler(shape: Cells, grid: list[FloatArray], orders: Iterable[int] = (0, 0, 0)) -> sparse.csr_array:
     u, v, w = map(basis, shape, grid, orders)
     return sparse.csr_array(sparse.kron(u, np.kron(v, w), "csr"))
 
@@ -82,7 +82,7 @@ def _sampler(shape: Cells, grid: list[FloatArray], orders: Iterable[int] = (0, 0
 @cache
 def face_sampler(shape: Cells) -> sparse.csr_array:
     """The matrix from control points to closer points on the deep and outer faces."""
-    return _sampler(shape, [np.linspace(0, 1, count) for count in (2 * shape[0] - 3, shape[1] + 2, 2)])
+    return sampler(shape, [np.linspace(0, 1, count) for count in (2 * shape[0] - 3, shape[1] + 2, 2)])
 
 
 def jacobians(control: FloatArray, counts: Cells) -> FloatArray:

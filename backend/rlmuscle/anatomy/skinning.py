@@ -8,11 +8,6 @@ from rlmuscle.rig.rotations import unit
 from rlmuscle.skeleton import INDEX, PARENTS, SIDES, Skeleton
 
 
-def shortest_turn(start: FloatArray, end: FloatArray) -> FloatArray:
-    """The least rotation (3, 3) from one direction to another."""
-    return Rotation.align_vectors(unit(end), unit(start))[0].as_matrix()
-
-
 def along_bone(points: FloatArray, joint: FloatArray, tip: FloatArray) -> FloatArray:
     """Where points lie along a bone: 0 at its joint and 1 at its tip, not clamped."""
     return (points - joint) @ (tip - joint) / max(np.sum((tip - joint) ** 2), 1e-12)

@@ -1,4 +1,4 @@
-"""The last step of a fit: where the warps have bent a muscle too sharply, its cells are opened up again."""
+"""Where warps have bent a muscle too sharply, its cells are opened up again."""
 
 from dataclasses import replace
 from functools import cache, reduce

@@ -1,6 +1,5 @@
 """Fits a B-spline volume to a belly: closest points, a bending penalty, and a wall against folding."""
 
-import igl
 import numpy as np
 from scipy import sparse
 from scipy.linalg import solve
@@ -16,7 +15,6 @@ from rlmuscle.anatomy.quality import (
 )
 from rlmuscle.arrays import FloatArray
 from rlmuscle.rig.rotations import unit
-from tools.atlas.belly import Belly
 
 MM = 1000.0  # the fit works in millimetres, so that its residuals are near 1
 _SQUARENESS = 0.55  # the least scaled Jacobian wanted anywhere
@@ -25,26 +23,40 @@ _SIZE_RANGE = (0.52, 1.6)  # of a cell's edge against the mean of those in its d
 _FAN_RANGE = (0.36, 1.7)  # the same across the fibres of a fan, which converge
 _END_HOLD = 0.35
 _THINNEST = 2.6  # mm
-_STIFFNESS = np.concatenate([np.geomspace(3, 0.04, 14), np.full(8, 0.04)])
+STIFFNESS = np.concatenate([np.geomspace(3, 0.04, 14), np.full(8, 0.04)])
 
 Rows = tuple[FloatArray, sparse.csr_array]  # residuals, and their derivatives by the flattened control points
 
 
-def fit_volume(first: FloatArray, belly: Belly, *, fan: bool) -> FloatArray:
+def fit_volume(
+    first: FloatArray,
+    points: FloatArray,
+    normals: FloatArray,
+    volume: float,
+    *,
+    fan: bool,
+    stiffness: FloatArray = STIFFNESS,
+) -> FloatArray:
     """Gauss-Newton from the control points `first`, softening as the matches become trustworthy.
 
+    The belly is given by `points` (samples, 3) spread evenly over its surface, their outward `normals`, and
+    its `volume`. There is one round for each `stiffness` against bending.
     The ends of a `fan` are held near their first places, or they would slide round the sheet's outline.
     """
     shape = first.shape[:3]
     identity = np.eye(first.size // 3).reshape(*shape, -1)
-    surface, wall, bending = _Surface(identity, belly), _Wall(shape, fan), _bending(identity)
+    surface, wall, bending = (
+        _Surface(identity, points, normals, volume),
+        _Wall(shape, fan),
+        _bending(identity),
+    )
     ends = sparse.kron(identity[[0, -1], :, 1].reshape(-1, identity.shape[-1]), np.eye(3), "csr") * (
         _END_HOLD if fan else 0
     )
     control = first.reshape(-1, 3) * MM
-    for stiffness in _STIFFNESS:
-        matrix, goal = surface.match(control, normal_reach=2 + 6 * stiffness**0.5)
-        matrix = sparse.vstack([matrix, ends, bending * stiffness**0.5]).tocsr()
+    for firmness in stiffness:
+        matrix, goal = surface.match(control, normal_reach=2 + 6 * firmness**0.5)
+        matrix = sparse.vstack([matrix, ends, bending * firmness**0.5]).tocsr()
         goal = np.concatenate([goal, ends @ first.ravel() * MM, np.zeros(bending.shape[0])])
         quadratic = (matrix.T @ matrix).toarray() + 0.01 * np.eye(control.size)
         for _ in range(2):
@@ -93,12 +105,12 @@ def _bending(identity: FloatArray) -> sparse.csr_array:
 class _Surface:
     """Pulls the volume's faces onto the belly, and the belly's surface onto them."""
 
-    def __init__(self, identity: FloatArray, belly: Belly) -> None:
+    def __init__(self, identity: FloatArray, points: FloatArray, normals: FloatArray, volume: float) -> None:
         cells = (3 * identity.shape[0], 2 * identity.shape[1] + 2, 4)
         nodes, triangles = np.unique(lattice_surface(cells), return_inverse=True)
         self.triangles = triangles.reshape(-1, 3)
         self.operator = sparse.csr_array(lattice_points(identity, cells)[nodes])
-        self.points, self.normals, self.volume = belly.points * MM, belly.normals, belly.volume * MM**3
+        self.points, self.normals, self.volume = points * MM, normals, volume * MM**3
 
     def match(self, control: FloatArray, normal_reach: float) -> tuple[sparse.csr_array, FloatArray]:
         """Linear equations for the control points. Normals count, so a sheet's two faces stay apart."""
@@ -161,17 +173,3 @@ class _Wall:
         even = _along(self.operator[sides], 6 * side / (side**2).sum(1, keepdims=True))
         excess = np.concatenate([25 * flat[frames], 6 * uneven[sides]])
         return excess, sparse.vstack([square[0] + square[1] + square[2], even])
-
-
-def fit_error(control: FloatArray, belly: Belly) -> tuple[float, float]:
-    """Mean distance between the two surfaces (m, by area, both ways), and the ratio of their volumes."""
-    cells = (40, 24, 6)
-    points, triangles = lattice_points(control, cells), lattice_surface(cells)
-    corners, area = points[triangles], igl.doublearea(points, triangles)
-    centres = corners.mean(1)
-    to_source = np.sqrt(igl.point_mesh_squared_distance(centres, belly.mesh.vertices, belly.mesh.faces)[0])
-    if belly.on_cut.any():
-        to_source = np.minimum(to_source, KDTree(belly.points[belly.on_cut]).query(centres)[0])
-    to_fit = np.sqrt(igl.point_mesh_squared_distance(belly.points, points, triangles)[0])
-    distance = (np.average(to_source, weights=area) + to_fit.mean()) / 2
-    return float(distance), float(np.linalg.det(corners).sum() / 6 / belly.volume)
