@@ -12,11 +12,13 @@ from . import (
     preferences,
     properties,
     rig_mapping,
+    setup_operators,
     surroundings,
 )
 
 _MODULES = (
     preferences,
+    setup_operators,
     rig_mapping,
     surroundings,
     properties,

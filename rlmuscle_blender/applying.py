@@ -33,7 +33,7 @@ def applied_copy(obj: Object, modifiers: Collection[str]) -> Object:
 
 def _evaluate(obj: Object, modifiers: Collection[str], keys: list[str]) -> tuple[Mesh, list[FloatArray]]:
     """The mesh that these modifiers alone make, and its vertices under each shape key alone."""
-    with temporary.scratch_copy(obj) as twin, temporary.block(temporary.local_copy(obj.data)) as source:
+    with temporary.block(temporary.local_copy(obj.data)) as source, temporary.scratch_copy(obj) as twin:
         twin.data = source
         for modifier in twin.modifiers:
             modifier.show_viewport = modifier.name in modifiers

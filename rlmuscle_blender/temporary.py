@@ -1,7 +1,7 @@
 """Changes to the user's scene that last only as long as a `with` block."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import bpy
 import numpy as np
@@ -85,7 +85,8 @@ def block(data: ID) -> Iterator[ID]:
     try:
         yield data
     finally:
-        bpy.data.batch_remove([data])
+        with suppress(ReferenceError):  # it went with its file; `batch_remove` itself would crash on it
+            bpy.data.batch_remove([data.original])
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Builds the extension zip: the add-on beside its manifest, with the engine's wheel.
+"""Builds the extension zip: the add-on beside its manifest, with the engine's wheel and pip's.
 
 python tools/build_extension.py [FOLDER]     (default: dist)
 """
@@ -15,6 +15,7 @@ import bpy
 ROOT = Path(__file__).resolve().parents[1]
 BLENDER_TOOL = Path(bpy.utils.system_resource("SCRIPTS")) / "addons_core/bl_pkg/cli/blender_ext.py"
 SOURCES = ("backend", "policies", "rlmuscle_blender", "LICENSES")
+PIP = "pip==26.3.1"  # sets up the engine: some Blenders have no pip, and others one that tells no progress
 
 
 def _python(*arguments: object) -> None:
@@ -37,6 +38,7 @@ def build_extension(folder: Path) -> None:
         _build_wheel(sources, built)
         shutil.copytree(sources / "rlmuscle_blender", extension)
         shutil.copytree(built, extension / "wheels")
+        _python("-m", "pip", "download", "--quiet", "--no-deps", "--dest", extension / "wheels", PIP)
         shutil.copytree(ROOT / "LICENSES", extension / "LICENSES")
         for name in ("blender_manifest.toml", "LICENSE"):
             shutil.copy(ROOT / name, extension)

@@ -6,8 +6,6 @@ import subprocess
 import tomllib
 import zipfile
 
-import pytest
-
 from rlmuscle_blender.engine import default_python
 from tests.blender.scenes import ROOT, run_python
 
@@ -25,14 +23,6 @@ keys = bpy.data.objects["Body"].data.shape_keys.key_blocks.keys()
 with open(answer, "w") as file:
     json.dump([list(status), keys, sys.modules["rlmuscle"].__file__, list(sys.modules)], file)
 """
-
-
-@pytest.fixture(scope="module")
-def dist(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dist")
-    run = run_python(ROOT / "tools" / "build_extension.py", folder)
-    assert run.returncode == 0, run.stdout + run.stderr
-    return folder
 
 
 def test_the_manifest_and_the_package_have_one_version():

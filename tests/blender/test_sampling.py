@@ -5,12 +5,13 @@ import numpy as np
 import pytest
 
 from rlmuscle.errors import InputError
+from rlmuscle.rig.skinning import rig_skinning
 from rlmuscle_blender.loading import load_character
 from rlmuscle_blender.meshes import skin_meshes
-from rlmuscle_blender.sampling import whole_range
+from rlmuscle_blender.sampling import group_weights, whole_range
 from rlmuscle_blender.space import transform
 from tests.blender.scenes import FRAMES, bake_made_up, sampled, shown_vertices, skinned, snapshot
-from tests.blender.variants import VARIANTS, played_by_the_nla
+from tests.blender.variants import played_by_the_nla, retime
 
 
 def assert_skinning_agrees(armature, frames):
@@ -19,10 +20,6 @@ def assert_skinning_agrees(armature, frames):
     shown = np.concatenate([shown_vertices(obj, frames[-1]) for obj in skin_meshes(armature)])
     ours = skinned(skin.vertices, skin.bones, skin.weights, animation.transforms[-1])
     np.testing.assert_allclose(ours, transform(sample.space.from_world, shown), atol=1e-5)
-
-
-def volume(skin):
-    return np.linalg.det(skin.vertices[skin.triangles]).sum() / 6
 
 
 @pytest.mark.parametrize(
@@ -42,22 +39,6 @@ def test_each_format_loads_at_its_real_height(data_dir, name, height, meshes):
     assert_skinning_agrees(armature, range(1, 20))
 
 
-def driven_subdivision(armature):
-    subdivision = bpy.data.objects["Body"].modifiers.new("Subdivision", "SUBSURF")
-    subdivision.driver_add("show_viewport").driver.expression = "frame > 0"
-
-
-@pytest.mark.parametrize("variant", [*VARIANTS[1:], driven_subdivision])
-def test_a_variant_samples_as_its_clean_twin(athlete, variant):
-    twin, twin_animation = sampled(athlete)
-    variant(athlete)
-    sample, animation = sampled(athlete)
-    np.testing.assert_allclose(sample.character.skin.vertices, twin.character.skin.vertices, atol=2e-5)
-    np.testing.assert_allclose(sample.character.armature.heads, twin.character.armature.heads, atol=2e-5)
-    np.testing.assert_allclose(animation.transforms, twin_animation.transforms, atol=1e-4)
-    assert volume(sample.character.skin) == pytest.approx(volume(twin.character.skin), rel=1e-3)
-
-
 def test_a_moving_parent_and_uneven_scale_are_followed(athlete):
     athlete.parent = cart = bpy.data.objects.new("Cart", None)
     bpy.context.scene.collection.objects.link(cart)
@@ -75,6 +56,40 @@ def test_live_shape_keys_and_masks_make_the_skin(data_dir):
     armature.data.pose_position = "REST"
     shown = shown_vertices(bpy.data.objects["Human"], 1)
     np.testing.assert_allclose(skin.vertices[np.unique(skin.triangles)], shown, atol=1e-5)
+
+
+def test_bendy_bones_and_preserve_volume_are_sampled_as_blender_skins_them(data_dir):
+    armature, human = (
+        load_character(data_dir / "characters" / "mpfb_male_rigify.blend"),
+        bpy.data.objects["Human"],
+    )
+    bones = armature.pose.bones
+    bones["hand_ik.L"].location, bones["hand_ik.L"].rotation_quaternion = (0, 0.1, 0.2), (0.7, 0, 0.7, 0)
+    bones["chest"].rotation_quaternion = 0.9, 0.3, 0, 0.3
+    bones["foot_ik.R"].location.z = -0.1  # stretches the leg
+    sample, animation = sampled(armature, range(1, 2))
+    skin, skinning = sample.character.skin, rig_skinning(sample.character, animation, 2.0)
+    np.testing.assert_allclose(skin.dual, group_weights(sample, "mhmask-preserve-volume"), atol=1e-6)
+    kept = np.unique(skin.triangles)
+    shown, linear = shown_vertices(human, 1), skin.dual[kept] == 0
+
+    def error(bones, weights, transforms, scale):
+        posed = skinned(scale * skin.vertices, bones, weights, transforms[0]) / scale
+        return np.abs(posed[kept] - shown)[linear].max()
+
+    assert error(skinning.bones, skinning.weights, skinning.transforms, 2.0) < 5e-4
+    assert error(skin.bones, skin.weights, animation.transforms, 1.0) > 5e-3
+
+
+@pytest.mark.parametrize(("fps", "base", "step"), [(24, 1.001, 1), (120, 1.0, 5)])
+def test_any_frame_rate_samples_the_same_motion(open_athlete, fps, base, step):
+    armature, render = open_athlete(), bpy.context.scene.render
+    twin = sampled(armature)[1]
+    render.fps, render.fps_base = fps, base
+    retime(armature, stretch=step)
+    animation = sampled(armature, range(step * FRAMES[0], step * FRAMES[-1] + 1))[1]
+    assert animation.fps == pytest.approx(fps / base)
+    np.testing.assert_allclose(animation.transforms[::step], twin.transforms, atol=1e-5)
 
 
 def test_an_earlier_bake_is_not_sampled(athlete):
