@@ -15,4 +15,4 @@ def rig_skinning(character: Character, animation: Animation, scale: float = 1.0)
     else:
         bones, weights, transforms = skin.bones, skin.weights, animation.transforms.copy()
     transforms[..., :3, 3] *= scale
-    return Skinning(bones, weights, transforms, None if skin.dual is None else skin.dual >= 0.5)
+    return Skinning(bones, weights, transforms, skin.dual)
