@@ -9,6 +9,7 @@ import os
 import shutil
 import sys
 import sysconfig
+import zipfile
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -25,6 +26,14 @@ from .steps import Status, Steps
 
 BUNDLE = Path(__file__).parent / "wheels"  # the engine's and pip's; only the zip has them
 FORMAT = 1  # of the record in the engine's folder
+# Runs pip from its wheel, with --no-clean also sparing the downloads. The zip's pip is pinned for that.
+_PIP = """
+import sys
+sys.path.insert(0, sys.argv.pop(1))
+from pip._internal.cli import main, req_command
+req_command.KEEPABLE_TEMPDIR_TYPES.append("unpack")
+sys.exit(main.main())
+"""
 
 State = Literal["absent", "interrupted", "outdated", "damaged", "ready"]
 
@@ -37,8 +46,8 @@ class Size(NamedTuple):
 
 
 # Linux's torch brings the CUDA 13 libraries, whether or not there is a card.
-_ENGINE_SIZE = Size(3.0e9, 6.0e9) if sys.platform == "linux" else Size(0.3e9, 1.1e9)
-_CUDA_SIZE = Size(0.1e9, 0.2e9) if sys.platform == "linux" else Size(1.0e9, 1.6e9)
+_ENGINE_SIZE = Size(3.3e9, 6.4e9) if sys.platform == "linux" else Size(0.3e9, 1.2e9)
+_CUDA_SIZE = Size(0.2e9, 0.4e9)
 
 
 def expected_size(cuda: bool) -> Size:
@@ -73,6 +82,11 @@ class Installation:
     def log(self) -> Path:
         return self.folder / "setup.log"
 
+    @property
+    def _scratch(self) -> Path:
+        """pip's temporary folder, in which its downloads outlast a failure."""
+        return self.folder / "scratch"
+
     def state(self) -> State:
         """Quick enough for a panel to ask as it draws."""
         record = self._record()
@@ -106,6 +120,9 @@ class Installation:
 
         local = f"./{engine.name}"  # pip parses a requirement, so the user's path stays out of it
         problem = None
+        if downloads := self._downloads():  # pip prefers the index to a folder, so they go in first
+            yield from install("--no-deps", "--no-index", *downloads, span=(0.01, 0.02))
+        yield from self._delete(self._scratch, fraction=0.02)
         if any(
             self._path("purelib").glob("rlmuscle-*.dist-info")
         ):  # perhaps another build of the same version
@@ -120,7 +137,7 @@ class Installation:
             self._write(damaged=True)
             raise EngineError(f"The engine does not start ({found.detail}). {found.remedy}")
         self._write(wheel=_digest(engine), base=sys.executable)
-        yield from self._delete(self.folder / "scratch", *(() if no_cuda else (self.folder / "downloads",)))
+        yield from self._delete(self._scratch, fraction=0.96)
         if no_cuda:
             return [found, Finding("CUDA", "absent", "The flesh is solved on the CPU", f"{no_cuda}.")]
         return [found, (yield from check_cuda(self.python, 0.98))]
@@ -137,7 +154,7 @@ class Installation:
     def remove(self) -> Steps[list[Finding]]:
         if self.state() != "absent":
             self._write(damaged=True)
-            yield from self._delete(*(path for path in self.folder.iterdir() if path.is_dir()))
+            yield from self._delete(*(path for path in self.folder.iterdir() if path.is_dir()), fraction=0.5)
             shutil.rmtree(self.folder)
         return []
 
@@ -145,7 +162,7 @@ class Installation:
         """An environment that runs, and holds no half of a package."""
         afresh = ["--clear"] if self.state() == "damaged" else []
         try:
-            (self.folder / "scratch").mkdir(parents=True, exist_ok=True)
+            self.folder.mkdir(parents=True, exist_ok=True)
             self.log.write_bytes(b"")
         except OSError as error:
             raise InputError(
@@ -171,23 +188,29 @@ class Installation:
         self, arguments: tuple[str, ...], progress: Progress, wheels: Path | None, online: bool
     ) -> Steps[str | None]:
         """What went wrong, if anything."""
-        variables = {"TMPDIR": str(self.folder / "scratch")}  # the system's may be too small for torch
+        self._scratch.mkdir(exist_ok=True)
+        variables = {"TMPDIR": str(self._scratch)}
         options = ["--no-input", "--no-user", "--no-compile", "--no-warn-script-location"]
         options += ["--disable-pip-version-check", "--only-binary=:all:", "--progress-bar=raw"]
-        options += ["--cache-dir", str(self.folder / "downloads")]
+        options += ["--no-cache-dir", "--no-clean"]  # its cache works only with some servers
         if wheels or not online:  # pip's configuration could name a server
             variables["PIP_CONFIG_FILE"] = os.devnull
             options += ["--isolated", "--no-index", *(["--find-links", str(wheels)] if wheels else [])]
-        command = ["-I", str(self._wheel("pip") / "pip"), "install", *options, *arguments]
+        command = ["-I", "-c", _PIP, str(self._wheel("pip")), "install", *options, *arguments]
         passed, said = yield from run_python(
             self.python, command, self.log, progress, folder=self.bundle, variables=variables
         )
         return None if passed else explain(said, wheels, online)
 
-    def _delete(self, *folders: Path) -> Steps[None]:
+    def _downloads(self) -> list[str]:
+        """The whole wheels that an earlier try fetched, the last of each package."""
+        files = sorted(self._scratch.glob("pip-unpack-*/*.whl"), key=lambda path: path.stat().st_mtime_ns)
+        return list({f.name.partition("-")[0]: f.as_uri() for f in files if zipfile.is_zipfile(f)}.values())
+
+    def _delete(self, *folders: Path, fraction: float) -> Steps[None]:
         """In another process, as gigabytes take seconds."""
         code = "import shutil, sys\nfor folder in sys.argv[1:]: shutil.rmtree(folder, ignore_errors=True)"
-        status = Status("Deleting files", 0.96)
+        status = Status("Tidying up", fraction)
         yield from run_python(Path(sys.executable), ["-I", "-c", code, *folders], self.log, lambda _: status)
 
     def _wheel(self, name: str) -> Path:

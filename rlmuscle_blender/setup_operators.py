@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import bpy
 from bpy.types import Context, Event, Operator
 
-from .background import FAILURES, BackgroundOperator, Task, _redraw, refuse
+from .background import FAILURES, BackgroundOperator, Task, redraw, refuse
 from .doctor import Finding, check_all
 from .nvidia import cuda_extra
 from .preferences import chosen_path, existing_python, installation, stored
@@ -46,7 +46,7 @@ def _tick() -> float | None:
             task.status, session.task = status, task
     except FAILURES as error:
         session.failure = str(error)
-    _redraw(bpy.context)
+    redraw(bpy.context)
     return _TICK_SECONDS if session.task else None
 
 

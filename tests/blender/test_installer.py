@@ -81,7 +81,6 @@ def index(wheels, monkeypatch):
             self.send_response(200)
             self.send_header("Content-Type", "application/zip" if name.endswith(".whl") else "text/html")
             self.send_header("Content-Length", str(len(body)))
-            self.send_header("Cache-Control", "max-age=3600")
             self.end_headers()
             if name.startswith(server.stalled) and name.endswith(".whl"):
                 self.wfile.write(body[: len(body) // 2])
@@ -122,7 +121,7 @@ def test_a_cancelled_download_resumes_and_an_update_needs_none(installation, ind
     index.stalled = ()
     assert verdicts(finish(installation.set_up(online=True, cuda="cuda"))) == {"Engine": "ok", "CUDA": "ok"}
     assert installation.state() == "ready"
-    assert index.asked["mujoco", True] == 1
+    assert (index.asked["mujoco", True], index.asked["torch", True]) == (1, 2)
     assert {path.name for path in installation.folder.iterdir()} == {"env", "engine.json", "setup.log"}
 
     index.asked.clear()
@@ -132,6 +131,16 @@ def test_a_cancelled_download_resumes_and_an_update_needs_none(installation, ind
     assert installation.state() == "ready"
     assert next(installation.folder.rglob("pipeline.py")).read_text() == "NEW = True"
     assert not index.asked
+
+
+def test_a_failed_set_up_keeps_what_it_has_downloaded(installation, index, wheels):
+    write_wheel(wheels, "torch", {}, "Requires-Dist: sympy")
+    with pytest.raises(EngineError, match="index has no sympy"):
+        finish(installation.set_up(online=True))
+    with pytest.raises(EngineError, match="sympy must be downloaded"):
+        finish(installation.set_up(online=False))
+    assert next(installation.folder.rglob("mujoco.py"))
+    assert index.asked["mujoco", True] == 1
 
 
 def test_a_folder_of_wheels_sets_up_offline_and_mends_damage(installation, wheels, index):

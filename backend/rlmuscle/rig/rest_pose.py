@@ -95,9 +95,10 @@ def measure_skeleton(tree: BoneTree, humanoid: Humanoid, surface: Surface) -> Sk
         hinge = hinge_axis(upper, lower, KNEE, unit(usual_hinge(trunk, upper, side) + turns[foot][:, 0]))
         turns[thigh], turns[shin] = frame(-upper, hinge), frame(-lower, hinge)
     tips |= {name: joints[following] for name, following in NEXT.items()}
-    return Skeleton(
-        *(np.array([values[name] for name in SEGMENTS], float) for values in (joints, tips, turns))
+    starts, ends, frames = (
+        np.array([part[name] for name in SEGMENTS], float) for part in (joints, tips, turns)
     )
+    return Skeleton(starts, ends, frames)
 
 
 def _posture(joints: Points) -> tuple[FloatArray, FloatArray]:
