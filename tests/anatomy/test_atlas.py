@@ -17,7 +17,7 @@ from rlmuscle.anatomy.skinning import carry, nearest_on_bone
 from rlmuscle.anatomy.volume import fit_volume
 from rlmuscle.body import Muscle
 from rlmuscle.skeleton import INDEX
-from tools.atlas import survey
+from tools.atlas import poses, survey
 from tools.atlas.belly import first_volume
 from tools.atlas.catalogue import CATALOGUE
 from tools.atlas.fidelity import errors, fit_error, load_sources
@@ -119,7 +119,7 @@ def test_the_reference_figure_lifts_its_arms_without_its_waist() -> None:
         figure.vertices,
         figure.weights,
         figure.skeleton.joints,
-        survey.pose_rotations(figure, survey.OVERHEAD),
+        poses.posed(figure.skeleton, [poses.OVERHEAD]).rotation[0],
     )
     waist = (np.abs(figure.vertices[:, 0]) < 0.2) & (np.abs(figure.vertices[:, 2] - 1.05) < 0.1)
     assert np.linalg.norm(lifted - figure.vertices, axis=1)[waist].max() < 0.01

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from rlmuscle.anatomy import fit_anatomy, reference_figure
+from rlmuscle.anatomy import articulate, fit_anatomy, reference_figure
 from rlmuscle.anatomy.mirror import left_muscle
 from rlmuscle.anatomy.quality import tet_squareness
 from rlmuscle.anatomy.unfolding import unfolded
@@ -19,7 +19,7 @@ from rlmuscle.errors import InputError
 from rlmuscle.rig import map_rig
 from rlmuscle.skeleton import Figure, Skeleton
 from tests.rig.test_characters import load
-from tools.atlas import survey
+from tools.atlas import poses, survey
 
 LEAN, HEAVY = "anny_lean_male_mixamo.glb", "anny_heavy_unreal.glb"
 
@@ -45,9 +45,11 @@ def test_the_reference_figure_holds_its_muscles_just_under_the_skin() -> None:
     assert body.height == pytest.approx(np.ptp(body.figure.vertices[:, 2]), abs=0.01)
 
 
-@pytest.mark.parametrize("pose", [survey.SQUAT, survey.OVERHEAD], ids=["squat", "overhead"])
-def test_weights_carry_the_muscles_through_deep_bends(pose: survey.Pose) -> None:
-    assert survey.folded_share(reference_body(), pose) < 0.005
+@pytest.mark.parametrize("pose", [poses.SQUAT, poses.OVERHEAD], ids=["squat", "overhead"])
+def test_weights_carry_the_muscles_through_deep_bends(pose: poses.Pose) -> None:
+    body = reference_body()
+    errors = survey.guide_errors(*articulate(body, poses.posed(body.figure.skeleton, [pose])))
+    assert errors[0, 3] < 0.005
 
 
 def test_facing_size_and_seams_do_not_change_the_anatomy() -> None:

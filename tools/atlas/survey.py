@@ -2,34 +2,24 @@
 
 import argparse
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import igl
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from rlmuscle.anatomy import fit_anatomy, reference_figure
+from rlmuscle.anatomy import articulate, fit_anatomy, reference_figure
 from rlmuscle.anatomy.envelope import Envelope
-from rlmuscle.anatomy.quality import lattice_points, lattice_surface, squareness, tet_edges, tet_squareness
-from rlmuscle.anatomy.skinning import carry
+from rlmuscle.anatomy.lattices import Lattices, cell_counts, stacked
+from rlmuscle.anatomy.overlap import depth_in_others
+from rlmuscle.anatomy.quality import lattice_points, lattice_surface, tet_squareness
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body, Muscle
 from rlmuscle.rig import map_rig
-from rlmuscle.skeleton import PARENTS, SEGMENTS, Figure
+from rlmuscle.settings import QUALITY_TETS
+from rlmuscle.skeleton import Figure, Motion
+from tools.atlas.poses import OVERHEAD, SQUAT, guided, linear, posed, transforms
 
-# Rotation vectors of the right side's joints from the neutral pose, in degrees; the left side mirrors them.
-Pose = dict[str, tuple[float, float, float]]
-SQUAT: Pose = {
-    "thigh": (-105, 15, 0),
-    "shin": (125, 0, 0),
-    "foot": (-30, 0, 0),
-    "lumbar": (15, 0, 0),
-    "thorax": (15, 0, 0),
-    "upper_arm": (-80, 10, 0),
-    "forearm": (-100, 0, 0),
-    "hand": (0, 0, 70),
-}
-OVERHEAD: Pose = {"clavicle": (0, 20, 0), "upper_arm": (0, 135, 0), "hand": (0, 0, 70)}
 LATTICES = ((2, 1, 1), (4, 2, 1), (9, 3, 2), (20, 7, 3))
 _CELLS = (16, 8, 2)
 _PROMINENT = ("rectus_femoris", "vastus_lateralis", "gastrocnemius", "biceps_brachii", "deltoid_lateral")
@@ -60,6 +50,14 @@ def outside_share(body: Body) -> float:
     return float(np.average(igl.fast_winding_number(*skin, corners.mean(1)) < 0.5, weights=area))
 
 
+def overlap_share(body: Body) -> float:
+    """The share of the standard lattices' surface vertices over 0.5 mm deep in another muscle or a bone."""
+    lattices = Lattices(body.muscles, cell_counts(body.muscles, QUALITY_TETS["standard"]))
+    nodes = lattices.sampler @ stacked([muscle.control for muscle in body.muscles])
+    depth = depth_in_others(*lattices.with_bones(nodes, body.bones.vertices, body.bones.triangles))
+    return float(np.mean(depth[lattices.surface] > 0.0005))
+
+
 def cover(body: Body) -> float:
     """The depth (m) of the shallowest tenth of each prominent muscle's outer face: the median muscle's."""
     envelope = Envelope(body.figure)
@@ -72,23 +70,35 @@ def least_squareness(muscles: tuple[Muscle, ...]) -> float:
     return min(float(tet_squareness(muscle.control, cells).min()) for muscle in muscles for cells in LATTICES)
 
 
-def pose_rotations(figure: Figure, pose: Pose) -> FloatArray:
-    """Each segment's rotation (segments, 3, 3) from the figure's rest pose."""
-    turned = np.tile(np.eye(3), (len(SEGMENTS), 1, 1))
-    for segment, name in enumerate(SEGMENTS[1:], 1):
-        turn = np.multiply(pose.get(name.split(".")[0], (0, 0, 0)), (1, -1, -1) if name.endswith(".L") else 1)
-        turned[segment] = turned[PARENTS[segment]] @ Rotation.from_rotvec(turn, degrees=True).as_matrix()
-    return turned @ figure.skeleton.orientation.transpose(0, 2, 1)
+def guide_errors(body: Body, motion: Motion) -> FloatArray:
+    """(frames, 6), with the guides alone posing the standard lattices of the right side. The columns are:
 
+    the shares of surface vertices over 1 mm and over 3 mm deep in another muscle or a bone, and outside the
+    linearly skinned figure; the share of inverted tets; the median and greatest error of a muscle's volume.
+    """
+    muscles, figure, bones = body.muscles[1::2], body.figure, body.bones
+    lattices = Lattices(muscles, cell_counts(muscles, QUALITY_TETS["standard"] // 2))
+    nodes, weights = (
+        lattices.sampler @ stacked(nets)
+        for nets in ([muscle.control for muscle in muscles], [muscle.weights for muscle in muscles])
+    )
+    owner = lattices.muscle[lattices.tets[:, 0, 0]]
 
-def folded_share(body: Body, pose: Pose) -> float:
-    """The share of tets that turn inside out when the weights alone carry the muscles into a pose."""
-    rotation, folded = pose_rotations(body.figure, pose), []
-    for muscle in body.muscles:
-        points, weights = (lattice_points(net, _CELLS) for net in (muscle.control, muscle.weights))
-        ends = carry(points, weights, body.figure.skeleton.joints, rotation)[tet_edges(_CELLS)[::5]]
-        folded.append(np.mean(squareness(ends[:, :, 1] - ends[:, :, 0]) <= 0))
-    return float(np.mean(folded))
+    def volumes(points: FloatArray) -> FloatArray:
+        return np.linalg.det(points[lattices.tets[..., 1]] - points[lattices.tets[..., 0]])
+
+    rows, rest = [], np.bincount(owner, volumes(nodes))
+    for frame in range(motion.frames):
+        moves = transforms(figure.skeleton, motion, frame)
+        points = guided(nodes, weights @ moves)
+        scene = lattices.with_bones(points, linear(bones.vertices, bones.weights @ moves), bones.triangles)
+        depth = depth_in_others(*scene)[lattices.surface]
+        skin = Envelope(replace(figure, vertices=linear(figure.vertices, figure.weights @ moves)))
+        outside = skin.depth(points[lattices.surface[::2]])[0] < 0
+        change = np.abs(np.bincount(owner, volumes(points)) / rest - 1)
+        shares = [np.mean(wrong) for wrong in (depth > 0.001, depth > 0.003, outside, volumes(points) <= 0)]
+        rows.append([*shares, np.median(change), change.max()])
+    return np.array(rows)
 
 
 def main() -> None:
@@ -96,16 +106,19 @@ def main() -> None:
     parser.add_argument("characters", type=Path, nargs="*")
     figures = {"reference figure": reference_figure()}
     figures |= {path.stem: load_figure(path) for path in parser.parse_args().characters}
-    print("| Body | Height, m | Mass, kg | Muscle, L | Cover, mm | Outside | Squareness", end=" ")
+    print("| Body | Height, m | Mass, kg | Muscle, L | Cover, mm | Outside | Overlap | Squareness", end=" ")
     print("| Squat | Overhead | Seconds |")
     for name, figure in figures.items():
         start = time.process_time()
         body = fit_anatomy(figure)
         seconds = time.process_time() - start
+        errors = guide_errors(*articulate(body, posed(figure.skeleton, [SQUAT, OVERHEAD])))
         print(
             f"| {name} | {body.height:.2f} | {body.mass:.0f} | {muscle_volume(body.muscles) * 1000:.1f}",
-            f"| {cover(body) * 1000:.1f} | {outside_share(body):.2%} | {least_squareness(body.muscles):.2f}",
-            f"| {folded_share(body, SQUAT):.2%} | {folded_share(body, OVERHEAD):.2%} | {seconds:.1f} |",
+            f"| {cover(body) * 1000:.1f} | {outside_share(body):.2%} | {overlap_share(body):.2%}",
+            f"| {least_squareness(body.muscles):.2f}",
+            *(f"| {row[1]:.1%}, {row[2]:.1%}, {row[3]:.2%}" for row in errors),
+            f"| {seconds:.1f} |",
             flush=True,
         )
 

@@ -1,7 +1,8 @@
 """Places an atlas of muscles and bones inside a character's skin."""
 
+from rlmuscle.anatomy.articulation import articulate
 from rlmuscle.anatomy.atlas import reference_figure
 from rlmuscle.anatomy.fitting import fit_anatomy
 from rlmuscle.anatomy.physique import measure_height
 
-__all__ = ["fit_anatomy", "measure_height", "reference_figure"]
+__all__ = ["articulate", "fit_anatomy", "measure_height", "reference_figure"]

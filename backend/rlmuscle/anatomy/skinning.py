@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from rlmuscle.arrays import FloatArray
-from rlmuscle.rig.rotations import unit
+from rlmuscle.rig.rotations import dot, unit
 from rlmuscle.skeleton import INDEX, PARENTS, SIDES, Skeleton
 
 
@@ -28,15 +28,35 @@ def posed_joints(joints: FloatArray, rotation: FloatArray) -> FloatArray:
 def carry(points: FloatArray, weights: FloatArray, joints: FloatArray, rotation: FloatArray) -> FloatArray:
     """Dual-quaternion skinning of points (n, 3) into the pose of `posed_joints`."""
     shift = posed_joints(joints, rotation) - np.einsum("sij,sj->si", rotation, joints)
+    real, dual = dual_quaternions(rotation, shift, PARENTS)
+    return screwed(points, weights @ real, weights @ dual)
+
+
+def dual_quaternions(
+    rotation: FloatArray, shift: FloatArray, parents: tuple[int, ...]
+) -> tuple[FloatArray, FloatArray]:
+    """The real part and twice the dual (segments, 4), w last, each signed to lie nearest its parent's."""
     real = Rotation.from_matrix(rotation).as_quat()
-    for segment, parent in enumerate(PARENTS[1:], 1):
+    for segment, parent in enumerate(parents[1:], 1):
         real[segment] *= np.copysign(1, real[segment] @ real[parent])
-    dual = np.column_stack(
-        [real[:, 3:] * shift + np.cross(shift, real[:, :3]), -(shift * real[:, :3]).sum(1)]
+    return real, np.column_stack(
+        [real[:, 3:] * shift + np.cross(shift, real[:, :3]), -dot(shift, real[:, :3])]
     )
-    real, dual = weights @ real, weights @ dual
-    offset = real[:, 3:] * dual[:, :3] - dual[:, 3:] * real[:, :3] + np.cross(real[:, :3], dual[:, :3])
-    return Rotation.from_quat(real).apply(points) + offset / (real**2).sum(1, keepdims=True)
+
+
+def screwed(points: FloatArray, real: FloatArray, dual: FloatArray) -> FloatArray:
+    """Points (n, 3), each moved by its own blend of `dual_quaternions`."""
+    axis, scalar = real[:, :3], real[:, 3:]
+    arm = 2 * (np.cross(axis, points) + scalar * points) + dual[:, :3]
+    return (
+        points + (np.cross(axis, arm) + scalar * dual[:, :3] - dual[:, 3:] * axis) / dot(real, real)[:, None]
+    )
+
+
+def twist_angle(rotation: FloatArray, axis: FloatArray) -> FloatArray:
+    """How far rotations (n, 3, 3), or one, turn about a unit axis, apart from their swing."""
+    turn = Rotation.from_matrix(rotation).as_quat(canonical=True)
+    return 2 * np.arctan2(turn[..., :3] @ axis, turn[..., 3])
 
 
 def repose(points: FloatArray, weights: FloatArray, skeleton: Skeleton, rotation: FloatArray) -> FloatArray:
@@ -46,8 +66,7 @@ def repose(points: FloatArray, weights: FloatArray, skeleton: Skeleton, rotation
         forearm, hand = INDEX[f"forearm.{side}"], INDEX[f"hand.{side}"]
         elbow, wrist = skeleton.joints[[forearm, hand]]
         axis = unit(wrist - elbow)
-        turn = Rotation.from_matrix(rotation[forearm].T @ rotation[hand]).as_quat(canonical=True)
-        twist = 2 * np.arctan2(turn[:3] @ axis, turn[3]) * axis
+        twist = twist_angle(rotation[forearm].T @ rotation[hand], axis) * axis
         share = weights[:, [forearm, hand]].sum(1) * np.clip(along_bone(points, elbow, wrist), 0, 1)
         moved = share > 0
         if moved.any():
