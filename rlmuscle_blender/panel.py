@@ -7,13 +7,16 @@ from bpy.types import Context, Object, Panel, UILayout
 
 from rlmuscle.settings import ESTIMATED, Settings
 
+from .background import BackgroundOperator
 from .baking import has_bake
+from .declared import automatic
+from .linking import instanced_armature
 from .list_operators import AddLoad, AddSupport, RemoveLoad, RemoveSupport
 from .mapping_operators import FindBones, LoadMapping, ResetMapping, SaveMapping
 from .operators import ClearBake, SimulateMuscles, active_armature
 from .plotting import PlotMuscles
-from .properties import automatic
 from .sampling import whole_range
+from .setup_panel import draw_setup
 
 
 class MusclePanel(Panel):
@@ -25,21 +28,34 @@ class MusclePanel(Panel):
 
     def draw(self, context: Context) -> None:
         layout, armature = self.layout, active_armature(context)
-        if simulation := SimulateMuscles.running:
-            layout.progress(factor=simulation.worker.fraction, text=simulation.worker.stage)
+        if task := BackgroundOperator.running:
+            layout.progress(factor=task.status.fraction, text=task.status.stage)
             layout.label(text="Press Esc to cancel")
-        elif armature is None:
-            layout.label(text="Select a rigged character", icon="INFO")
-        else:
-            layout.label(text=armature.name, icon="ARMATURE_DATA", translate=False)
-            button = layout.row()
-            button.scale_y = 1.6
-            button.operator(SimulateMuscles.bl_idname, icon="PLAY")
+        elif draw_setup(layout):
+            _draw_bake(layout, armature)
+        elif armature:
+            _draw_button(layout, armature, "Re-solve Curves" if armature.rlmuscle.source == "curves" else "")
             _draw_settings(layout, armature)
-            if has_bake(armature):
-                layout.separator()
-                layout.prop(armature.rlmuscle, "view", expand=True)
-                layout.operator(ClearBake.bl_idname, icon="TRASH")
+            _draw_bake(layout, armature)
+        elif linked := instanced_armature(context.view_layer.objects.active):
+            _draw_button(layout, linked)
+        else:
+            layout.label(text="Select a rigged character", icon="INFO")
+
+
+def _draw_button(layout: UILayout, armature: Object, text: str = "") -> None:
+    layout.label(text=armature.name, icon="ARMATURE_DATA", translate=False)
+    button = layout.row()
+    button.scale_y = 1.6
+    button.operator(SimulateMuscles.bl_idname, text=text or SimulateMuscles.bl_label, icon="PLAY")
+
+
+def _draw_bake(layout: UILayout, armature: Object | None) -> None:
+    if armature and has_bake(armature):
+        layout.separator()
+        layout.row().prop(armature.rlmuscle, "view", expand=True)
+        layout.row().prop(armature.rlmuscle, "compare", expand=True)
+        layout.operator(ClearBake.bl_idname, icon="TRASH")
 
 
 def _draw_settings(layout: UILayout, armature: Object) -> None:
@@ -53,11 +69,13 @@ def _draw_settings(layout: UILayout, armature: Object) -> None:
         frames = whole_range(armature)
         row.label(text=f"Whole animation: {frames.start} to {frames.stop - 1}")
     for setting in fields(Settings):
-        if setting.name not in ESTIMATED:
+        if setting.name not in ESTIMATED and "panel" not in setting.metadata:
             layout.prop(stored, setting.name)
+    if stored.region:
+        layout.label(text=f"Only {stored.region}", icon="FILTER", translate=False)
 
 
-class _Subpanel:
+class Subpanel:
     bl_parent_id = MusclePanel.bl_idname
     bl_space_type = MusclePanel.bl_space_type
     bl_region_type = MusclePanel.bl_region_type
@@ -65,11 +83,12 @@ class _Subpanel:
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return active_armature(context) is not None and not SimulateMuscles.running
+        return active_armature(context) is not None and not BackgroundOperator.running
 
 
-class BodyPanel(_Subpanel, Panel):
+class BodyPanel(Subpanel, Panel):
     bl_idname = "RLMUSCLE_PT_body"
+    bl_order = 5
     bl_label = "Body"
 
     def draw(self, context: Context) -> None:
@@ -85,8 +104,9 @@ class BodyPanel(_Subpanel, Panel):
             row.prop(stored, automatic(name), toggle=True)
 
 
-class LoadsPanel(_Subpanel, Panel):
+class LoadsPanel(Subpanel, Panel):
     bl_idname = "RLMUSCLE_PT_loads"
+    bl_order = 6
     bl_label = "Loads"
 
     def draw(self, context: Context) -> None:
@@ -101,8 +121,9 @@ class LoadsPanel(_Subpanel, Panel):
         self.layout.operator(AddLoad.bl_idname, icon="ADD")
 
 
-class ContactsPanel(_Subpanel, Panel):
+class ContactsPanel(Subpanel, Panel):
     bl_idname = "RLMUSCLE_PT_contacts"
+    bl_order = 7
     bl_label = "Contact Objects"
 
     def draw(self, context: Context) -> None:
@@ -113,8 +134,9 @@ class ContactsPanel(_Subpanel, Panel):
         self.layout.operator(AddSupport.bl_idname, icon="ADD")
 
 
-class PlotPanel(_Subpanel, Panel):
+class PlotPanel(Subpanel, Panel):
     bl_idname = "RLMUSCLE_PT_plot"
+    bl_order = 20
     bl_label = "Plot"
 
     def draw(self, context: Context) -> None:
@@ -125,8 +147,9 @@ class PlotPanel(_Subpanel, Panel):
         self.layout.operator(PlotMuscles.bl_idname, icon="GRAPH")
 
 
-class MappingPanel(_Subpanel, Panel):
+class MappingPanel(Subpanel, Panel):
     bl_idname = "RLMUSCLE_PT_mapping"
+    bl_order = 21
     bl_label = "Rig Mapping"
 
     def draw(self, context: Context) -> None:

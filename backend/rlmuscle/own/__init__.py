@@ -1,0 +1,1 @@
+"""The user's own muscles, on any rig: their shape, their bones, and the effort that a motion asks of them."""

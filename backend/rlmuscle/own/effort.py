@@ -1,0 +1,142 @@
+"""The activations with which own muscles do their part of a motion.
+
+They are seldom all the muscles that a joint has. The optimiser's reserves stand for the rest, with the
+strength that the joint's girth suggests, so a lone muscle works as hard as it would among its fellows.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from rlmuscle import hill
+from rlmuscle.arrays import FloatArray
+from rlmuscle.body import Body, Muscle
+from rlmuscle.control import Effort
+from rlmuscle.control.allocation import Problem, allocate
+from rlmuscle.control.muscles import FIBRE_LIMITS, row_from_volume
+from rlmuscle.control.trajectory import at_frames
+from rlmuscle.loops import between_repeats
+from rlmuscle.own.attaching import moment_arms
+from rlmuscle.own.bulk import measure_bulk
+from rlmuscle.own.dynamics import joint_torques, smoothed
+from rlmuscle.rig.rotations import TINY, apply, inverse
+from rlmuscle.skeleton import Burden, Conditions, Motion, Skeleton
+
+JOINT_STRESS = 2.2e5  # Pa; times a joint's section and radius, it gives a person's knee about 200 N m
+USUAL_ARM = 0.55  # of a joint's radius
+LEAST_RESERVE = 0.1  # of a joint's strength, however many muscles it has been given
+REST_FIBRE = 0.95  # optimal lengths
+FIBRE_OVER_ARM = 3.0  # at the least, so that a turn of one radian leaves a fibre most of its force
+_STEPS_AT_ONCE = 256
+
+
+def own_activations(
+    body: Body,
+    muscles: Sequence[Muscle],
+    motion: Motion,
+    conditions: Conditions,
+    values: FloatArray | None = None,
+) -> Effort:
+    """For muscles on the body's skeleton. Given `values` (frames, muscles), only their lengths are found."""
+    skeleton = body.figure.skeleton
+    arms = np.zeros((len(skeleton.names), 3, len(muscles)))
+    for index, muscle in enumerate(muscles):
+        for segment, arm in moment_arms(muscle, skeleton).items():
+            arms[segment, :, index] = arm
+    crossed = np.flatnonzero(arms.any(axis=(1, 2)))
+    arms = arms[crossed]
+    force, optimal, slack = np.array([row_from_volume(muscle)[:3] for muscle in muscles]).T
+    optimal = np.maximum(optimal, FIBRE_OVER_ARM * np.linalg.norm(arms, axis=1).max(axis=0, initial=0.0))
+
+    repeated, shown = (motion, slice(None)) if conditions.supports else between_repeats(motion)
+    steps = smoothed(repeated)
+    turns = _turns(skeleton, steps)[:, crossed]
+    fibre = REST_FIBRE - np.einsum("sji,jim->sm", turns, arms) / optimal
+    velocity = np.gradient(fibre, 1 / steps.fps, axis=0)
+
+    def at_shown(per_step: FloatArray) -> FloatArray:
+        return at_frames(per_step, repeated.frames, motion.fps)[shown].astype(np.float32)
+
+    if values is None and len(crossed):
+        bulk = measure_bulk(body.figure)
+        radius = np.sqrt(bulk.section / np.pi)
+        vigour = body.strength * body.mass / (1000 * bulk.volume.sum()) if body.muscles else body.muscularity
+        strength = vigour * JOINT_STRESS * bulk.section * radius
+        conditions = _repeated(conditions, repeated.frames, shown.start)
+        torque = joint_torques(body.figure, bulk, body.mass, strength, steps, motion.fps, conditions)[
+            :, crossed
+        ]
+        # A pulley's arm turns half as far as its joint.
+        halfway = Rotation.from_rotvec(turns.reshape(-1, 3) / 2).as_matrix().reshape(*turns.shape, 3)
+        torque = apply(halfway @ inverse(steps.rotation[:, crossed]), torque)
+        able = hill.active_force_length(fibre.clip(*FIBRE_LIMITS)) * hill.force_velocity(velocity)
+        values = at_shown(_shared(torque, arms, vigour * force, able, strength[crossed], radius[crossed]))
+    idle = [muscle.name for muscle in muscles if muscle.origin.segment == muscle.insertion.segment]
+    return Effort(
+        values=np.zeros((motion.frames, len(muscles)), np.float32) if values is None else values,
+        lengthening=-np.einsum("fji,jim->fm", _turns(skeleton, motion)[:, crossed], arms).astype(np.float32),
+        velocity=at_shown(velocity),
+        rest_fibre_length=np.full(len(muscles), REST_FIBRE),
+        tendon_slack=slack,
+        optimal_length=optimal,
+        warnings=tuple(
+            f"The muscle {name!r} crosses no joint, so it rests. Choose other bones, or key its override."
+            for name in idle
+        ),
+        strides=np.zeros((0, 4)),
+    )
+
+
+def _turns(skeleton: Skeleton, motion: Motion) -> FloatArray:
+    """(frames, segments, 3): the rotation vector of each joint from rest."""
+    local = inverse(motion.rotation[:, np.maximum(skeleton.parents, 0)]) @ motion.rotation
+    return Rotation.from_matrix(local.reshape(-1, 3, 3)).as_rotvec().reshape(motion.frames, -1, 3)
+
+
+def _repeated(conditions: Conditions, frames: int, period: int | None) -> Conditions:
+    if not period:
+        return conditions
+
+    def again(values: FloatArray) -> FloatArray:
+        return values.take(np.arange(frames) % period, axis=0, mode="clip")
+
+    burdens = (
+        Burden(b.segment, again(b.mass), None if b.place is None else again(b.place))
+        for b in conditions.burdens
+    )
+    return replace(conditions, burdens=tuple(burdens))
+
+
+def _shared(
+    torque: FloatArray,
+    arms: FloatArray,
+    force: FloatArray,
+    able: FloatArray,
+    strength: FloatArray,
+    radius: FloatArray,
+) -> FloatArray:
+    """Activations (steps, muscles) for torques (steps, joints, 3), at a cost that grows with a muscle's size.
+
+    `able` (steps, muscles) is the share of its `force` that each can give at its length and speed.
+    """
+    lengths = np.linalg.norm(arms, axis=1)
+    own = lengths**2 @ force
+    spans = (lengths**2 * force) @ (lengths > 0).sum(axis=0) / (own + TINY)  # reserves cross one joint only
+    whole = strength * np.maximum(own / (lengths @ force + TINY), USUAL_ARM * radius)
+    slack = np.maximum(spans, 1.0) * np.maximum(whole - own / 2, LEAST_RESERVE * whole) * force.mean()
+    gain = (arms * force / strength[:, None, None]).reshape(-1, len(force))
+    wanted = (torque / strength[:, None]).reshape(len(torque), -1)
+    parts = []
+    for first in range(0, len(wanted), _STEPS_AT_ONCE):
+        batch = np.s_[first : first + _STEPS_AT_ONCE]
+        count = len(wanted[batch])
+        problem = Problem(
+            (gain * able[batch, None]).astype(np.float32),
+            np.zeros((count, len(force)), np.float32),
+            np.tile(force.mean() / force, (count, 1)).astype(np.float32),
+            np.tile((slack / strength**2).repeat(3), (count, 1)).astype(np.float32),
+        )
+        parts.append(allocate(problem, wanted[batch], np.zeros_like(wanted[batch]))[0])
+    return np.vstack(parts)
