@@ -1,6 +1,7 @@
 """Proximal policy optimisation (Schulman et al. 2017) for continuous actions."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Protocol
@@ -95,8 +96,18 @@ class PPO(nn.Module):
         columns = (observations, actions, log_probabilities, gains, gains + values, rewards)
         return Rollout(*(column.flatten(0, 1) for column in columns))
 
-    def update(self, rollout: Rollout, *, rate: float = 1.0, critic_only: bool = False) -> None:
-        """Learn from a rollout, at `rate` times the configured learning rate."""
+    def update(
+        self,
+        rollout: Rollout,
+        *,
+        rate: float = 1.0,
+        critic_only: bool = False,
+        penalty: Callable[[Tensor], Tensor] | None = None,
+    ) -> None:
+        """Learn from a rollout, at `rate` times the configured learning rate.
+
+        `penalty` adds to the actor's loss, from a minibatch of observations.
+        """
         config = self.config
         self.optimiser.param_groups[0]["lr"] = rate * config.learning_rate
         gains = (rollout.advantages - rollout.advantages.mean()) / (rollout.advantages.std() + 1e-8)
@@ -109,6 +120,8 @@ class PPO(nn.Module):
                     ratio = (log_probability - rollout.log_probabilities[rows]).clamp(max=5.0).exp()
                     clipped = ratio.clamp(1.0 - config.clip, 1.0 + config.clip)
                     loss = loss - torch.minimum(ratio * gains[rows], clipped * gains[rows]).mean()
+                    if penalty:
+                        loss = loss + penalty(observations)
                 self.optimiser.zero_grad()
                 loss.backward()
                 for network in (self.actor, self.critic):
