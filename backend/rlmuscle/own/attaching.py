@@ -87,7 +87,7 @@ def passage(line: FloatArray, joints: FloatArray, shares: FloatArray) -> FloatAr
 
 
 def moment_arms(muscle: Muscle, skeleton: Skeleton) -> dict[int, FloatArray]:
-    """For each segment whose joint the muscle crosses: the torque (3,) on it at rest for a unit of tension."""
+    """For each segment whose joint the muscle crosses: the torque (3,) on it at rest, per unit of tension."""
     crossed = route(skeleton.parents, muscle.origin.segment, muscle.insertion.segment)[1]
     line, joints = muscle_line(muscle), skeleton.joints[crossed]
     steps = unit(np.diff(line, axis=0))

@@ -17,7 +17,7 @@ from rlmuscle.rig.rotations import TINY, norm, unit
 
 MAX_TRIANGLES = 200_000
 MESHED_TRIANGLES = 3000  # a finer surface is decimated first
-TETS = 3000  # roughly
+TETS = 3000  # at the most, roughly
 THINNEST = 0.003  # mean thickness over the diagonal
 PATCH = 0.93  # of the way to an end, from where the surface counts as attached
 LEAST_PIECE = 0.8  # of the volume, that must hang together
@@ -123,9 +123,9 @@ def _tetrahedralised(name: str, vertices: FloatArray, triangles: IntArray) -> tu
         nodes, tets = tetrahedralize(
             vertices,
             triangles,
-            edge_length_abs=(8 * volume / TETS) ** (1 / 3),
-            epsilon=0.06 * thickness / diagonal,
-            num_opt_iter=2,
+            edge_length_abs=max((8 * volume / TETS) ** (1 / 3), 0.045 * diagonal),  # it fills the whole box
+            epsilon=0.09 * thickness / diagonal,
+            num_opt_iter=1,
             stop_energy=30.0,
             num_threads=1,  # and so the same every time
         )

@@ -17,6 +17,7 @@ RIM = np.array([[0, 1, 2, 3, 4, 4, 4, 3, 2, 1, 0, 0], [0, 0, 0, 0, 0, 1, 2, 2, 2
 ROUNDING = 0.7  # of the grid's corners; at 1 they would be flat
 END_GIRTH = 0.4  # over the belly's
 UNDER_SKIN = 0.88  # of the way from the bone to the skin, where the outer face lies
+FLATTEST = 1.8  # of a limb, depth over width: a longer ray has run on into the trunk
 
 _GRID = np.arange(RINGS * RIM.shape[1]).reshape(RINGS, -1)
 _NEXT = np.roll(_GRID, -1, axis=1)
@@ -58,11 +59,11 @@ def spindle(
         raise InputError(f"That side lies along {origin!r} and {insertion!r}. Choose one across them.")
 
     outward, sideways = _frames(_smoothed(axis, 2), towards)
-    depth = _to_skin(character, axis, outward)
-    left, right = (_to_skin(character, axis, sign * sideways) for sign in (1, -1))
+    room = np.minimum(*(_to_skin(character, axis, sign * sideways) for sign in (1, -1)))
+    depth = np.minimum(_to_skin(character, axis, outward), FLATTEST * room)
     girth = END_GIRTH + (1 - END_GIRTH) * np.sin(np.pi * np.linspace(0, 1, RINGS) ** 0.85)[:, None]
-    half_thickness = 0.33 * thickness * girth * np.minimum(depth, 1.5 * np.minimum(left, right))
-    half_width = 0.6 * width * girth * np.minimum(np.minimum(left, right), 1.5 * depth)
+    half_thickness = 0.33 * thickness * girth * depth
+    half_width = 0.6 * width * girth * np.minimum(room, 1.5 * depth)
     top = UNDER_SKIN * depth * (0.6 + 0.4 * girth)
     centres = _smoothed(axis + outward * (top - half_thickness), 3)
 
@@ -86,7 +87,7 @@ def _frames(line: FloatArray, towards: FloatArray) -> tuple[FloatArray, FloatArr
 
 
 def _to_skin(character: Character, starts: FloatArray, directions: FloatArray) -> FloatArray:
-    """(rays, 1), m, smoothed. A ray that runs into the trunk, or out of a hole, counts as the others do."""
+    """(rays, 1), m, smoothed. A ray that goes far, or out of a hole, counts as the others do."""
     skin = character.skin
     distances = np.full(len(starts), np.nan)
     for ray, (start, direction) in enumerate(zip(starts, directions, strict=True)):
