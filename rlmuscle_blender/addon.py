@@ -4,6 +4,12 @@ import bpy
 
 from . import (
     background,
+    bake_operators,
+    bake_panels,
+    bake_status,
+    bakes,
+    direct_operators,
+    direct_panels,
     list_operators,
     mapping_operators,
     operators,
@@ -22,11 +28,17 @@ _MODULES = (
     rig_mapping,
     surroundings,
     properties,
+    bakes,
+    bake_status,
     operators,
+    bake_operators,
     list_operators,
+    direct_operators,
     mapping_operators,
     plotting,
     panel,
+    direct_panels,
+    bake_panels,
 )
 CLASSES = tuple(cls for module in _MODULES for cls in module.CLASSES)
 

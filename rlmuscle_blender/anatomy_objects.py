@@ -8,49 +8,72 @@ from rlmuscle import wire
 from rlmuscle.arrays import FloatArray, IntArray
 
 from . import PREFIX
-from .building import bind, new_mesh_object
-from .curves import action_curves, assign, new_action, property_path, set_points
+from .bakes import ROLE_PROPERTY
+from .building import binding, new_mesh_object
+from .curves import action_collection, action_curves, assign, new_action, property_path, set_points
 from .materials import BONE, TENDON_ATTRIBUTE, muscle_materials, plain_material
 from .meshes import FORMAT, FORMAT_PROPERTY, baked_objects
 from .sampling import Sample
 from .space import transform
+from .steps import Status, Steps
 
 STRIDES_PROPERTY = "rlm_strides"  # on the muscles: `Outcome.strides`, flattened
+_ADDING = Status("Adding the muscles", 1.0)
 
 
-def add_anatomy(armature: Object, sample: Sample, outcome: wire.Outcome, frames: range) -> Object:
-    """Add the muscles and bones in a collection of their own, and return the muscles."""
+def add_anatomy(armature: Object, sample: Sample, outcome: wire.Outcome) -> Steps[dict[str, Object]]:
+    """Add the muscles, the bones and any tets, hidden, in a collection of their own. Returns them by role."""
     collection = bpy.data.collections.new(PREFIX + armature.name)
     bpy.context.scene.collection.children.link(collection)
     carriers = [sample.character.armature.names[bone] for bone in outcome.carriers]
     rig = _rigid_rig(armature, carriers, collection)
     to_armature = np.linalg.inv(sample.space.from_armature)
+    surface, bones, added = outcome.surface, outcome.bones, {}
 
-    def add(name: str, vertices: FloatArray, faces: IntArray, weights: FloatArray) -> Object:
-        obj = new_mesh_object(PREFIX + name, transform(to_armature, vertices), faces, collection)
-        obj[FORMAT_PROPERTY] = FORMAT
-        bind(obj, rig, carriers, weights)
+    def add(role: str, vertices: FloatArray, faces: IntArray) -> Object:
+        obj = new_mesh_object(PREFIX + role.title(), transform(to_armature, vertices), faces, collection)
+        obj[FORMAT_PROPERTY], obj[ROLE_PROPERTY], obj.parent = FORMAT, role, armature
+        obj.hide_viewport = obj.hide_render = True
+        added[role] = obj
         return obj
 
-    bones = add("Bones", outcome.bones.vertices, outcome.bones.triangles, outcome.bones.weights)
-    bones.data.materials.append(plain_material(f"{PREFIX}Bone", BONE))
-    muscles = add("Muscles", outcome.surface.vertices, outcome.surface.quads, outcome.surface.weights)
-    _key_activations(muscles, outcome, frames)
+    yield _ADDING
+    muscles = add("muscles", surface.vertices, surface.quads)
+    yield from (_ADDING for _ in binding(muscles, rig, carriers, surface.weights))
+    yield from _colour(muscles, outcome)
+    add("bones", bones.vertices, bones.triangles).data.materials.append(plain_material(f"{PREFIX}Bone", BONE))
+    yield from (_ADDING for _ in binding(added["bones"], rig, carriers, bones.weights))
+    if outcome.tets:
+        add("tets", outcome.tets.vertices, outcome.tets.tets).display_type = "WIRE"
+    return added
+
+
+def key_activations(
+    muscles: Object, outcome: wire.Outcome, frames: range, earlier: list[Object]
+) -> Steps[None]:
+    """Key each muscle on each frame, except those whose curves are taken over from `earlier` objects."""
+    kept = next((obj.animation_data.action for obj in earlier if _curves(obj)), None)
+    action = kept.copy() if kept else new_action(f"{PREFIX}Activations", muscles)[0]
+    assign(muscles, action)
+    curves = action_collection(muscles)
+    for name, values in zip(outcome.surface.names, outcome.activations.T, strict=True):
+        if not curves.find(property_path(name)):
+            set_points(curves.new(property_path(name)), np.array(frames), values)
+        yield _ADDING
     if len(outcome.strides):
         muscles[STRIDES_PROPERTY] = outcome.strides.ravel().tolist()
-    _colour(muscles, outcome)
-    return muscles
 
 
 def activation_curves(armature: Object) -> dict[str, FCurve]:
     """By muscle; none without a bake."""
-    curves: dict[str, FCurve] = {}
-    for obj in baked_objects(armature):
-        if obj.animation_data and obj.animation_data.action:
-            names = {property_path(name): name for name in obj.keys()}  # noqa: SIM118 (not iterable)
-            played = action_curves(obj.animation_data.action)
-            curves |= {names[curve.data_path]: curve for curve in played if curve.data_path in names}
-    return curves
+    return {name: curve for obj in baked_objects(armature) for name, curve in _curves(obj).items()}
+
+
+def _curves(obj: Object) -> dict[str, FCurve]:
+    names = {property_path(name): name for name in obj.keys()}  # noqa: SIM118 (not iterable)
+    action = obj.animation_data and obj.animation_data.action
+    played = action_curves(action) if action else []
+    return {names[curve.data_path]: curve for curve in played if curve.data_path in names}
 
 
 def _rigid_rig(armature: Object, carriers: list[str], collection: Collection) -> Object:
@@ -67,7 +90,7 @@ def _rigid_rig(armature: Object, carriers: list[str], collection: Collection) ->
     for bone in data.bones:
         bone.use_deform, bone.bbone_segments, bone.use_envelope_multiply = bone.name in carriers, 1, False
     twin = bpy.data.objects.new(data.name, data)
-    twin[FORMAT_PROPERTY], twin.parent = FORMAT, armature
+    twin[FORMAT_PROPERTY], twin[ROLE_PROPERTY], twin.parent = FORMAT, "rig", armature
     collection.objects.link(twin)
     bpy.context.view_layer.update()
     # A connected bone starts where its parent ends, so the ancestors follow too.
@@ -79,19 +102,14 @@ def _rigid_rig(armature: Object, carriers: list[str], collection: Collection) ->
     return twin
 
 
-def _key_activations(muscles: Object, outcome: wire.Outcome, frames: range) -> None:
-    action, curves = new_action(f"{PREFIX}Activations", muscles)
-    for name, values in zip(outcome.surface.names, outcome.activations.T, strict=True):
+def _colour(muscles: Object, outcome: wire.Outcome) -> Steps[None]:
+    mesh, surface = muscles.data, outcome.surface
+    for name in surface.names:
         muscles[name] = 0.0
         muscles.id_properties_ui(name).update(min=0.0, max=1.0, subtype="FACTOR")
-        set_points(curves.new(property_path(name)), np.array(frames), values)
-    assign(muscles, action)
-
-
-def _colour(muscles: Object, outcome: wire.Outcome) -> None:
-    mesh, surface = muscles.data, outcome.surface
     for material in muscle_materials(muscles, surface.names):
         mesh.materials.append(material)
+        yield _ADDING
     mesh.attributes.new(TENDON_ATTRIBUTE, "FLOAT", "POINT").data.foreach_set("value", surface.tendon)
     sinewy = surface.tendon[surface.quads].mean(axis=1) > 0.75
     slots = np.where(sinewy, len(surface.names), surface.muscle[surface.quads[:, 0]])

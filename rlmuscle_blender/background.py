@@ -21,14 +21,10 @@ class Task:
     status: Status
 
 
-def can_start(operator: type[Operator], context: Context) -> bool:
+def can_start(operator: type[Operator]) -> bool:
     if BackgroundOperator.running:
         operator.poll_message_set("RLMuscle is busy")
-    elif context.mode.startswith("EDIT"):
-        operator.poll_message_set("Leave Edit Mode first")
-    else:
-        return True
-    return False
+    return not BackgroundOperator.running
 
 
 def refuse(operator: Operator, error: Exception) -> set[str]:
@@ -52,7 +48,7 @@ class BackgroundOperator:
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return can_start(cls, context)
+        return can_start(cls)
 
     def steps(self) -> Steps[None]:
         """Use `bpy.context`: the one that Blender passes lasts for one call."""
@@ -91,7 +87,7 @@ class BackgroundOperator:
         context.window_manager.event_timer_remove(self._timer)
         if context.workspace:
             context.workspace.status_text_set(None)
-        _redraw(context)
+        redraw(context)
 
     def _advance(self: Operator, context: Context, event: Event) -> set[str]:
         task = self._task
@@ -115,10 +111,10 @@ class BackgroundOperator:
         if text != self._shown:
             self._shown = text
             context.workspace.status_text_set(text)
-            _redraw(context)
+            redraw(context)
 
 
-def _redraw(context: Context) -> None:
+def redraw(context: Context) -> None:
     """Wherever progress shows: the sidebars and the preferences."""
     for area in (area for window in context.window_manager.windows for area in window.screen.areas):
         for region in area.regions:

@@ -16,7 +16,7 @@ from rlmuscle.errors import InputError
 from rlmuscle.settings import ESTIMATED, Settings
 from rlmuscle.wire import PLOT_AXES
 
-from . import AUTO, LAST_FRAME
+from . import AUTO, LAST_FRAME, direction_options
 from .console import quiet
 from .engine import EngineError
 
@@ -52,8 +52,20 @@ def _number_within(low: float, high: float, *words: str) -> Callable[[str], floa
     return number
 
 
-def _add_settings(parser: argparse.ArgumentParser) -> None:
-    for setting in fields(Settings):
+def _add_cache(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        metavar="FOLDER",
+        help="Where stages are kept (default: RLMUSCLE_CACHE, or the user's)",
+    )
+
+
+def _add_settings(parser: argparse.ArgumentParser, saved: bool = False) -> None:
+    """How a bake is stored can be chosen only where it is `saved` for its own sake."""
+    _add_cache(parser)
+    parser.add_argument("--no-cache", action="store_true", help="Neither reuse stages nor keep them")
+    for setting in (s for s in fields(Settings) if saved or s.metadata.get("panel") != "bake"):
         about = setting.metadata
         words = [AUTO] if setting.name in ESTIMATED else []
         flag = f"--{setting.name.replace('_', '-')}"
@@ -77,7 +89,7 @@ def _load(text: str) -> tuple[str, float]:
     raise argparse.ArgumentTypeError(f"'{text}' is not BONE=KG, as in hand.R=10")
 
 
-def _add_character(parser: argparse.ArgumentParser) -> None:
+def _add_character(parser: argparse.ArgumentParser, saved: bool = False) -> None:
     parser.add_argument("character", type=Path, help="A .blend, .glb, .gltf, .vrm or .fbx file")
     parser.add_argument("--armature", metavar="NAME", help="Which character, in a file with several")
     parser.add_argument("--mapping", type=Path, metavar="PRESET.json", help="Use this rig mapping preset")
@@ -102,7 +114,8 @@ def _add_character(parser: argparse.ArgumentParser) -> None:
         metavar="OBJECT",
         help="A seat, steps or a bar that the body may rest on or hold on to. May be repeated",
     )
-    _add_settings(parser)
+    _add_settings(parser, saved)
+    direction_options.add_options(parser)
 
 
 def _pixels(text: str) -> int:
@@ -130,7 +143,7 @@ def _parser() -> argparse.ArgumentParser:
         help="Simulate a character and save it with the result",
         epilog="Settings stored in a .blend apply unless they are given here.",
     )
-    _add_character(bake)
+    _add_character(bake, saved=True)
     bake.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.blend", help="File to write")
     source = bake.add_mutually_exclusive_group()
     source.add_argument("--action", metavar="NAME", help="Play this action alone (default: whatever plays)")
@@ -139,6 +152,14 @@ def _parser() -> argparse.ArgumentParser:
         "--activations", type=Path, metavar="OUT.csv", help="Also write each muscle's activation"
     )
     bake.add_argument("--report", type=Path, metavar="OUT.json", help="Also write sizes, timings and errors")
+    bake.add_argument(
+        "--export",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="OUT.glb",
+        help="Also write a .glb or .fbx. May be repeated",
+    )
     bake.add_argument("--overwrite-input", action="store_true", help="Let the output replace the character")
 
     demo = commands.add_parser("demo", help="Build a figure, simulate it, and write a .blend and pictures")
@@ -178,6 +199,27 @@ def _parser() -> argparse.ArgumentParser:
     plot.add_argument(
         "-o", "--output", type=Path, required=True, metavar="OUT.png", help="A .png, .svg or .pdf file"
     )
+
+    export = commands.add_parser(
+        "export", help="Export a baked file with its animation, and check the result"
+    )
+    export.add_argument("baked", type=Path, metavar="BAKED.blend")
+    export.add_argument("--armature", metavar="NAME", help="Which character, in a file with several")
+    export.add_argument("--action", metavar="NAME", help="Which action's bake (default: the one that plays)")
+    export.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="OUT.glb", help="A .glb or .fbx file"
+    )
+    for command in (bake, export):
+        command.add_argument("--export-anatomy", action="store_true", help="Export the muscles and bones too")
+
+    cache = commands.add_parser("cache", help="Show the size of the engine's cache, or of a file's")
+    cache.add_argument(
+        "baked", type=Path, nargs="?", metavar="BAKED.blend", help="Show its PC2, Alembic or USD files"
+    )
+    cache.add_argument(
+        "--clear", action="store_true", help="Delete the engine's cache, or the file's unused caches"
+    )
+    _add_cache(cache)
 
     for name, command in commands.choices.items():
         command.set_defaults(run=f"commands:{name}")

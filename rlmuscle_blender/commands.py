@@ -1,38 +1,47 @@
-"""`rlmuscle bake`, `demo`, `gallery` and `plot`."""
+"""`rlmuscle bake`, `export`, `cache`, `demo`, `gallery` and `plot`."""
 
 import math
 import re
 import sys
 import time
 from argparse import Namespace
-from contextlib import closing
 from dataclasses import fields
 from pathlib import Path
 
 import bpy
 from bpy.types import Object
 
+from rlmuscle.cache import Cache, default_folder, size_text
 from rlmuscle.errors import InputError
+from rlmuscle.files import staged
 from rlmuscle.settings import ESTIMATED, Settings
 from rlmuscle.skeleton import SEGMENTS
 from rlmuscle.wire import Outcome
 
-from . import AUTO
-from .console import progress_bar, quiet
+from . import AUTO, cache_files, directing, direction_options, exporting
+from .bakes import bakes_of, follow_action
+from .console import quiet, run_steps
 from .curves import play_action
 from .loading import load_character
 from .mapping_operators import load_preset
-from .outputs import check_distinct, staged, write_activations, write_report
+from .outputs import check_distinct, write_activations, write_report
 from .plotting import save_plot
 from .properties import automatic, chosen_frames
-from .simulation import Simulation
+from .simulation import simulate
+from .staleness import is_damaged
 from .surroundings import add_load, remove_load
 
 
 def bake(options: Namespace) -> None:
     if options.output.suffix != ".blend":
-        raise InputError(f"The output {options.output} is a Blender file. End its name with .blend.")
-    outputs = [path for path in (options.output, options.activations, options.report) if path]
+        raise InputError(
+            f"The output {options.output} is a Blender file. End its name with .blend, or use --export."
+        )
+    for path in options.export:
+        exporting.check_suffix(path)
+    outputs = [
+        path for path in (options.output, options.activations, options.report, *options.export) if path
+    ]
     in_place = options.overwrite_input and options.output.resolve() == options.character.resolve()
     inputs = (None if in_place else options.character, options.motion, options.mapping)
     check_distinct([path for path in inputs if path], outputs)
@@ -41,12 +50,24 @@ def bake(options: Namespace) -> None:
         armature = _load(options)
         warnings = _choose_animation(armature, options, options.motion or options.action)
         loading = time.perf_counter() - started
-        outcome = _simulate(armature, warnings)
+        outcome = _simulate(armature, options, warnings, options.output)
         started = time.perf_counter()
         _save(drafts[options.output])
         outcome.report["seconds"] |= {"load": loading, "save": time.perf_counter() - started}
         if options.activations:
             write_activations(drafts[options.activations], chosen_frames(armature), outcome)
+        if options.export:
+            name = armature.name
+            with quiet():  # only the saved file is sure to find its caches
+                armature = load_character(drafts[options.output], name)
+            exports = [
+                run_steps(exporting.export(armature, drafts[path], options.export_anatomy))
+                for path in options.export
+            ]
+            outcome.report["export_error_mm"] = 1000 * max(exported.error for exported in exports)
+            outcome.report["warnings"] += dict.fromkeys(
+                text for exported in exports for text in exported.warnings
+            )
         if options.report:
             write_report(drafts[options.report], outcome)
     _summarise(outcome, outputs)
@@ -63,7 +84,7 @@ def demo(options: Namespace) -> None:
             armature = build_figure(options.exercise)
         _frame_scene(armature)
         _apply_settings(armature, options)
-        outcome = _simulate(armature, [])
+        outcome = _simulate(armature, options, [])
         print("Rendering the pictures...")
         with quiet():
             frames, busiest = chosen_frames(armature), int(outcome.activations.sum(axis=1).argmax())
@@ -90,13 +111,18 @@ def gallery(options: Namespace) -> None:
         or options.load
         or options.contact
         or _given_settings(options)
+        or direction_options.directs(options)
     )
     options.output.mkdir(parents=True, exist_ok=True)
     with staged(sheets) as drafts:
         for motion, sheet in zip(motions, sheets, strict=True):
             armature = _load(options)
             if changed or motion is not None or not baked_activity(armature):
-                _warn(_simulate(armature, _choose_animation(armature, options, motion)))
+                _warn(
+                    _simulate(armature, options, _choose_animation(armature, options, motion)).report[
+                        "warnings"
+                    ]
+                )
             activity = baked_activity(armature)
             frame = max(activity, key=activity.__getitem__) if options.frame is None else options.frame
             if frame not in activity:
@@ -118,6 +144,37 @@ def plot(options: Namespace) -> None:
         armature.rlmuscle.plot_over = options.over
     save_plot(armature, options.output)
     print(f"Wrote {options.output}")
+
+
+def export(options: Namespace) -> None:
+    exporting.check_suffix(options.output)
+    check_distinct([options.baked], [options.output])
+    with quiet():
+        armature = load_character(options.baked, options.armature)
+    if options.action:
+        play_action(armature, options.action)
+        follow_action(armature)
+    exported = run_steps(exporting.export(armature, options.output, options.export_anatomy))
+    _warn(exported.warnings)
+    print(f"Wrote {options.output}. Imported again, it is within {1000 * exported.error:.2f} mm.")
+
+
+def cache(options: Namespace) -> None:
+    if options.baked is None:
+        stages = Cache(options.cache)
+        if options.clear:
+            stages.clear()
+        print(f"{size_text(stages.size())} in {stages.folder}")
+        return
+    with quiet():
+        armature = load_character(options.baked, None)
+    if options.clear:
+        cache_files.delete_unused(armature)
+    for state, folders in zip(("in use", "unused"), cache_files.folders(armature), strict=True):
+        print(f"{size_text(cache_files.size(folders))} {state}", *sorted(folders), sep="\n  ")
+    _warn(
+        ["A cache file is missing or damaged. Bake again." for bake in bakes_of(armature) if is_damaged(bake)]
+    )
 
 
 def _sheet_name(character: Path, motion: str | Path | None) -> str:
@@ -160,7 +217,7 @@ def _replace_loads(armature: Object, loads: list[tuple[str, float]]) -> None:
 
 
 def _given_settings(options: Namespace) -> dict[str, object]:
-    values = {setting.name: getattr(options, setting.name) for setting in fields(Settings)}
+    values = {setting.name: getattr(options, setting.name, None) for setting in fields(Settings)}
     return {name: value for name, value in values.items() if value is not None}
 
 
@@ -183,6 +240,7 @@ def _choose_animation(armature: Object, options: Namespace, motion: str | Path |
         warnings = play_clip(armature, motion)
     if options.load:  # only now, as the chosen action may key the loads that these replace
         _replace_loads(armature, options.load)
+    directing.apply_options(armature, options)
     stored = armature.rlmuscle
     if options.frames is not None:
         stored.use_frame_range = True
@@ -203,14 +261,14 @@ def _frame_scene(armature: Object) -> None:
         bpy.context.view_layer.objects.active = armature
 
 
-def _simulate(armature: Object, warnings: list[str]) -> Outcome:
-    with quiet():
-        simulation = Simulation(armature)
-    with closing(simulation), progress_bar() as progress:
-        simulation.wait(progress)
-        progress("Baking", 1.0)
-        with quiet():
-            outcome = simulation.bake()
+def _simulate(
+    armature: Object, options: Namespace, warnings: list[str], blend: Path | None = None
+) -> Outcome:
+    """Without a `blend` to be saved, the bake is only for pictures."""
+    if blend is None:
+        armature.rlmuscle.bake_to = "compact"
+    cache = None if options.no_cache else options.cache or default_folder()
+    outcome = run_steps(simulate(armature, cache, blend))
     outcome.report["warnings"] = [*warnings, *outcome.report["warnings"]]
     return outcome
 
@@ -223,12 +281,12 @@ def _save(path: Path) -> None:
         raise OSError(f"Blender could not save in {path.parent}. {str(error).strip()}") from error
 
 
-def _warn(outcome: Outcome) -> None:
-    for warning in outcome.report["warnings"]:
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)
 
 
 def _summarise(outcome: Outcome, outputs: list[Path]) -> None:
-    _warn(outcome)
+    _warn(outcome.report["warnings"])
     frames, muscles = outcome.activations.shape
     print(f"Baked {muscles} muscles over {frames} frames. Wrote {', '.join(map(str, outputs))}")

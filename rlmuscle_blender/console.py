@@ -9,6 +9,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from .steps import Steps, Value, finish
+
 
 @contextmanager
 def quiet() -> Iterator[None]:
@@ -32,12 +34,29 @@ def _flush() -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
-    """A bar on a terminal. Logs get none, so that a refusal stays one plain line."""
-    layout = "{desc:<22}{percentage:3.0f}% |{bar}| {elapsed}"
-    with tqdm(total=1.0, bar_format=layout, leave=False, disable=None) as bar:
+    """A bar on a terminal, even in `quiet`. Logs get none, so that a refusal stays one plain line."""
+    layout = "{desc:<26}{percentage:3.0f}% |{bar}| {elapsed}"
+    with (
+        os.fdopen(os.dup(2), "w", encoding=sys.stderr.encoding) as terminal,
+        tqdm(
+            total=1.0,
+            bar_format=layout,
+            leave=False,
+            disable=None,
+            file=terminal,
+            dynamic_ncols=True,
+            miniters=0,
+        ) as bar,
+    ):
 
         def show(stage: str, fraction: float) -> None:
-            bar.n = min(fraction, 1.0)
-            bar.set_description_str(stage)
+            bar.set_description_str(stage, refresh=False)
+            bar.update(min(fraction, 1.0) - bar.n)
 
         yield show
+
+
+def run_steps(steps: Steps[Value]) -> Value:
+    """With a bar, and without Blender's chatter."""
+    with progress_bar() as show, quiet():
+        return finish(steps, lambda status: show(status.stage, status.fraction))

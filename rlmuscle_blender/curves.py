@@ -2,7 +2,7 @@
 
 import bpy
 import numpy as np
-from bpy.types import ID, Action, FCurve, Object, bpy_prop_collection
+from bpy.types import ID, Action, FCurve, NlaStrip, Object, bpy_prop_collection
 from bpy_extras import anim_utils
 
 from rlmuscle.arrays import FloatArray, IntArray
@@ -29,12 +29,42 @@ def action_curves(action: Action) -> list[FCurve]:
     return [curve for bag in bags for curve in bag.fcurves]
 
 
+def action_collection(owner: ID) -> bpy_prop_collection:
+    """The F-curves of its active action."""
+    return _collections(owner, [])[1]
+
+
+def playing_strips(owner: ID) -> list[NlaStrip]:
+    """The NLA strips that are not muted or outdone by a solo track, from the lowest track up."""
+    animation = owner.animation_data
+    tracks = list(animation.nla_tracks) if animation and animation.use_nla else []
+    playing = [track for track in tracks if track.is_solo] or [track for track in tracks if not track.mute]
+    return [strip for track in playing for strip in track.strips if not strip.mute]
+
+
+def leading_action(owner: ID) -> Action | None:
+    """The active action if it plays, else that of the first strip that does."""
+    animation = owner.animation_data
+    solo = animation and animation.use_nla and any(track.is_solo for track in animation.nla_tracks)
+    players = [*([animation] if animation and not solo else []), *playing_strips(owner)]
+    return next((player.action for player in players if player.action), None)
+
+
+def playing_curves(owner: ID) -> list[FCurve]:
+    """Its drivers, and the F-curves that play on it now."""
+    return [curve for curves in _collections(owner, playing_strips(owner)) for curve in curves]
+
+
 def played_curves(owner: Object) -> list[bpy_prop_collection]:
     """The collections that hold an object's drivers, and the F-curves of its action and NLA strips."""
+    tracks = owner.animation_data.nla_tracks if owner.animation_data else ()
+    return _collections(owner, [strip for track in tracks for strip in track.strips])
+
+
+def _collections(owner: ID, strips: list[NlaStrip]) -> list[bpy_prop_collection]:
     animation = owner.animation_data
     if animation is None:
         return []
-    strips = [strip for track in animation.nla_tracks for strip in track.strips]
     players = [player for player in (animation, *strips) if player.action]
     if not _SLOTTED:
         return [animation.drivers, *(action.fcurves for action in {player.action for player in players})]
@@ -54,8 +84,15 @@ def set_points(curve: FCurve, x: FloatArray | IntArray, y: FloatArray) -> None:
     points.clear()
     points.add(len(x))
     points.foreach_set("co", np.column_stack([x, y]).astype(np.float32).ravel())
-    points.foreach_set("interpolation", [_LINEAR] * len(x))
+    points.foreach_set("interpolation", np.full(len(x), _LINEAR, np.int32))
     curve.update()
+
+
+def turning_points(x: IntArray, y: FloatArray) -> tuple[IntArray, FloatArray]:
+    """Without the points inside level stretches."""
+    kept = np.ones(len(x), bool)
+    kept[1:-1] = (y[1:-1] != y[:-2]) | (y[1:-1] != y[2:])
+    return x[kept], y[kept]
 
 
 def assign(owner: Object, action: Action) -> None:

@@ -5,10 +5,12 @@ import os
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import IO, cast
 
-from rlmuscle import wire
+from rlmuscle import records, wire
 from rlmuscle.errors import InputError
 
 from .steps import Status, Steps
@@ -28,18 +30,28 @@ def default_python() -> Path:
 
 def run_module(python: Path, module: str, folder: Path, *arguments: str | Path) -> None:
     """Run one of the engine's short programs in a folder, and wait for it."""
-    with _start(python, module, folder, *arguments) as process:
+    with _start([*_command(python, module), *arguments], folder) as process:
         status = process.wait()
     if status:
         raise EngineError(_explain(python, folder, status))
 
 
-def _start(python: Path, module: str, folder: Path, *arguments: str | Path) -> subprocess.Popen[bytes]:
-    python = python.expanduser().absolute()  # not resolved: the link is what selects a venv
+def _command(python: Path, module: str) -> list[str]:
+    return [
+        str(python.expanduser().absolute()),
+        "-X",
+        "utf8",
+        "-m",
+        module,
+    ]  # a resolved link would miss its venv
+
+
+def _start(command: Sequence[str | Path], folder: Path) -> subprocess.Popen[bytes]:
     with (folder / _LOG).open("wb") as log:
         try:
             return subprocess.Popen(
-                [python, "-X", "utf8", "-m", module, *arguments],
+                command,
+                bufsize=0,
                 cwd=folder,
                 stdin=subprocess.PIPE,
                 stdout=log,
@@ -47,7 +59,7 @@ def _start(python: Path, module: str, folder: Path, *arguments: str | Path) -> s
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
         except OSError as error:
-            raise EngineError(f"Cannot run {python}: {error.strerror}. {_WHERE}.") from error
+            raise EngineError(f"Cannot run {command[0]}: {error.strerror}. {_WHERE}.") from error
 
 
 def _explain(python: Path, folder: Path, status: int) -> str:
@@ -70,24 +82,30 @@ class Worker:
     """One job in one process. `close` ends the process and removes its files, whatever has happened."""
 
     def __init__(
-        self, job: object, python: Path, scratch: str | None = None, module: str = "rlmuscle.job"
+        self, job: object, python: Path | list[str], scratch: str | None = None, module: str = "rlmuscle.job"
     ) -> None:
-        """`job` is a record, which `module` reads from `folder` (see `rlmuscle.worker`)."""
+        """`job` is a record, which `module` reads from `folder` (see `rlmuscle.worker`).
+
+        With None, `submit` it later. In place of the engine's `python`, any worker's command will do.
+        """
         self.stage, self.fraction = "Starting the engine", 0.0
-        self._python = python
-        self._refusal = self._unread = ""
+        command = python if isinstance(python, list) else _command(python, "rlmuscle.worker")
+        self._python, self._unread = Path(command[0]), ""
         with ExitStack() as stack:
-            self.folder = Path(
-                stack.enter_context(tempfile.TemporaryDirectory(prefix="rlmuscle-", dir=scratch))
-            )
-            wire.write(self.folder / wire.JOB, job)
+            folder = tempfile.TemporaryDirectory(prefix="rlmuscle-", dir=scratch, ignore_cleanup_errors=True)
+            self.folder = Path(stack.enter_context(folder))
             (self.folder / wire.EVENTS).touch()
             self._events = stack.enter_context((self.folder / wire.EVENTS).open(encoding="utf-8"))
-            self._process = stack.enter_context(
-                _start(python, "rlmuscle.worker", self.folder, module, self.folder)
-            )
+            self._process = stack.enter_context(_start([*command, module, self.folder], self.folder))
             stack.callback(self._process.kill)
+            if job is not None:
+                self.submit(job)
             self.close = stack.pop_all().close
+
+    def submit(self, job: object) -> None:
+        records.write(self.folder / wire.JOB, job)
+        with suppress(OSError):  # it has ended, and `poll` will say why
+            cast(IO[bytes], self._process.stdin).write(b"\n")
 
     def poll(self) -> bool:
         """Bring `stage` and `fraction` up to date, and say whether the result is ready."""
@@ -95,21 +113,16 @@ class Worker:
         *lines, self._unread = (self._unread + self._events.read()).split("\n")
         for event in map(json.loads, lines):
             if "refusal" in event:
-                self._refusal = event["refusal"]
-            else:
-                self.stage, self.fraction = event["stage"], event["fraction"]
-        if self._refusal:
-            raise InputError(self._refusal)
-        if status is not None and (status or not (self.folder / wire.OUTCOME).exists()):
+                raise InputError(event["refusal"])
+            if "failure" in event:
+                raise EngineError(f"The work could not be finished ({event['failure']}). Is the disk full?")
+            self.stage, self.fraction = event["stage"], event["fraction"]
+        ready = (self.folder / wire.OUTCOME).exists()
+        if status is not None and not ready:
             raise EngineError(_explain(self._python, self.folder, status))
-        return status == 0
+        return ready
 
     def steps(self) -> Steps[None]:
         """Wait for the result."""
         while not self.poll():
             yield Status(self.stage, self.fraction, waiting=True)
-
-    def result(self) -> tuple[wire.Outcome, list[wire.Window]]:
-        outcome = wire.read(self.folder / wire.OUTCOME, wire.Outcome)
-        paths = (self.folder / wire.window_file(index) for index in range(outcome.windows))
-        return outcome, [wire.read(path, wire.Window) for path in paths]

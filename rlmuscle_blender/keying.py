@@ -23,7 +23,7 @@ def key_animation(armature: Object, space: Space, animation: Animation, name: st
     for bone in armature.pose.bones:
         parent_poses = poses[:, index[(bone.parent or bone).name]]
         local = _local_matrices(bone, poses[:, index[bone.name]], parent_poses)
-        for path, values in _channels(bone.rotation_mode, local).items():
+        for path, values in transform_channels(bone.rotation_mode, local).items():
             for axis, column in enumerate(values.T):
                 keyed = slice(None if np.ptp(column) > 1e-5 else 1)
                 set_points(curves.new(bone.path_from_id(path), index=axis), frames[keyed], column[keyed])
@@ -47,7 +47,7 @@ def _local_matrices(bone: PoseBone, poses: FloatArray, parent_poses: FloatArray)
     ]
 
 
-def _channels(mode: str, matrices: list[Matrix]) -> dict[str, FloatArray]:
+def transform_channels(mode: str, matrices: list[Matrix]) -> dict[str, FloatArray]:
     """Values (frames, axes) by property, with no jumps between equivalent rotations."""
     locations, turns, scales = zip(*(matrix.decompose() for matrix in matrices), strict=True)
     previous = Quaternion()

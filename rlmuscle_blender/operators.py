@@ -1,25 +1,26 @@
 """Simulate Muscles and Clear Bake."""
 
-from contextlib import closing
-
 import bpy
+from bpy.props import IntProperty
 from bpy.types import Context, Object, Operator
 
+from rlmuscle.cache import default_folder
 from rlmuscle.errors import InputError
 
+from . import linking
 from .background import FAILURES, BackgroundOperator, can_start, refuse
 from .baking import clear_bake
 from .meshes import armature_of
-from .simulation import Simulation
-from .steps import Status, Steps
+from .simulation import simulate
+from .steps import Steps
 
 
 def active_armature(context: Context) -> Object | None:
     return armature_of(context.view_layer.objects.active)
 
 
-def _chosen_armature(context: Context) -> Object:
-    armature = active_armature(context)
+def chosen_armature() -> Object:
+    armature = active_armature(bpy.context)
     if armature is None:
         raise InputError("The active object has no armature. Select a character's armature or skinned mesh.")
     return armature
@@ -32,11 +33,9 @@ class SimulateMuscles(BackgroundOperator, Operator):
     bl_label = "Simulate Muscles"
 
     def steps(self) -> Steps[None]:
-        with closing(Simulation(_chosen_armature(bpy.context))) as simulation:
-            yield from simulation.worker.steps()
-            while bpy.context.mode.startswith("EDIT"):
-                yield Status("Ready to bake when you leave Edit Mode", 1.0, waiting=True)
-            outcome = simulation.bake()
+        active = bpy.context.view_layer.objects.active
+        armature = linking.realise(active) if linking.instanced_armature(active) else chosen_armature()
+        outcome = yield from simulate(armature, default_folder())
         frames, muscles = outcome.activations.shape
         self.report({"INFO"}, f"Baked {muscles} muscles over {frames} frames")
         for warning in outcome.report["warnings"]:
@@ -50,14 +49,14 @@ class CharacterOperator:
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return can_start(cls, context)
+        return can_start(cls)
 
     def run(self, armature: Object) -> None:
         raise NotImplementedError
 
     def execute(self, context: Context) -> set[str]:
         try:
-            self.run(_chosen_armature(context))
+            self.run(chosen_armature())
         except FAILURES as error:
             return refuse(self, error)
         return {"FINISHED"}
@@ -68,9 +67,12 @@ class ClearBake(CharacterOperator, Operator):
 
     bl_idname = "rlmuscle.clear_bake"
     bl_label = "Clear Bake"
+    __annotations__ = {
+        "number": IntProperty(description="One action's bake, or 0 for all", options={"HIDDEN", "SKIP_SAVE"})
+    }
 
     def run(self, armature: Object) -> None:
-        clear_bake(armature)
+        clear_bake(armature, self.number or None)
 
 
 CLASSES = (SimulateMuscles, ClearBake)

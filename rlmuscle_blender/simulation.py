@@ -1,71 +1,78 @@
 """One run of Simulate Muscles, from sampling to baking. The button and the command line both use it."""
 
 import time
-from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
 
 import bpy
-import numpy as np
 from bpy.types import Object
 
-from rlmuscle import wire
+from rlmuscle import records, wire
 from rlmuscle.errors import InputError
 
-from . import temporary
-from .baking import check_format, write_bake
-from .engine import EngineError, Worker
+from . import directing, linking, staleness, temporary
+from .baking import Simulated, action_uid, check_format
+from .delivery import check_form, deliver
+from .engine import Worker
 from .preferences import engine_python
 from .properties import chosen_frames, engine_settings, show_estimates
 from .rig_mapping import corrections, show_mapping
-from .sampling import check_size, sample_animation, sample_character
+from .sampling import Sample, animation_steps, check_size, is_at_rest, sample_character
+from .steps import Status, Steps
 from .surroundings import sample_scene
 
-FAILURES = (InputError, EngineError, OSError)  # each has a message for the user, and spares the scene
-POLL_SECONDS = 0.1
+
+def simulate(armature: Object, cache: Path | None = None, blend: Path | None = None) -> Steps[wire.Outcome]:
+    """Sample a character, wait for the engine, and bake. If that fails or is cancelled, nothing has changed.
+
+    The engine keeps its stages in the folder `cache`, if there is one. Disk caches are named after `blend`,
+    and lie relative to it; by default, that is the open file.
+    """
+    started, armature = time.perf_counter(), linking.editable(armature)
+    frames, form, uid = chosen_frames(armature), armature.rlmuscle.bake_to, armature.session_uid
+    check_format(armature)
+    check_size(armature, frames)
+    check_form(armature, blend)
+    with closing(Worker(None, engine_python(), bpy.app.tempdir)) as worker:
+        with temporary.out_of_edit_mode():
+            inputs, action = staleness.fingerprint(armature), action_uid(armature)
+            sample, job = yield from _sample(armature, frames, cache)
+        worker.submit(job)
+        sampling = time.perf_counter() - started
+        yield from worker.steps()
+
+        started, outcome = time.perf_counter(), records.read(worker.folder / wire.OUTCOME, wire.Outcome)
+        outcome.report["warnings"][:0] = sample.warnings
+        paths = [worker.folder / wire.window_file(index) for index in range(outcome.windows)]
+        windows = (records.read(path, wire.Window) for path in paths)
+        result = Simulated(sample, frames, outcome, windows, action, job.settings.source == "curves")
+        armature = yield from deliver(uid, result, inputs, form, blend)
+    show_estimates(armature, outcome.report)
+    show_mapping(armature, outcome.report["mapping"])
+    directing.after_bake(armature)
+    outcome.report["seconds"] |= {"sample": sampling, "bake": time.perf_counter() - started}
+    return outcome
 
 
-class Simulation:
-    """Samples a character and starts the engine on it. The scene stays as it is until `bake`."""
-
-    def __init__(self, armature: Object) -> None:
-        started = time.perf_counter()
-        self.frames = chosen_frames(armature)
-        check_format(armature)
-        check_size(armature, self.frames)
-        with temporary.at_frame(bpy.context.scene, self.frames[0]):
-            self._sample = sample_character(armature, any_size=not armature.rlmuscle.auto_height)
-            animation = sample_animation(armature, self._sample.space, self.frames)
-            scene = sample_scene(armature, self._sample.space, self.frames)
-        if not armature.rlmuscle.use_frame_range and np.ptp(animation.transforms, axis=0).max() < 1e-5:
-            raise InputError(
-                f"'{armature.name}' does not move in frames {self.frames[0]} to {self.frames[-1]}. Give it "
-                "an action or a --motion clip, or set a frame range to simulate the still pose."
-            )
-        sizes = tuple(part.vertices for part in self._sample.parts)
-        job = wire.Job(
-            self._sample.character, animation, engine_settings(armature), sizes, corrections(armature), scene
+def _sample(armature: Object, frames: range, cache: Path | None) -> Steps[tuple[Sample, wire.Job]]:
+    yield Status("Reading the character", 0.0)
+    with temporary.at_frame(bpy.context.scene, frames[0]):
+        sample = sample_character(armature, any_size=not armature.rlmuscle.auto_height)
+        animation = yield from animation_steps(armature, sample.space, frames)
+        scene = sample_scene(armature, sample.space, frames)
+        direction = yield from directing.direction_steps(armature, sample, frames)
+    if not armature.rlmuscle.use_frame_range and is_at_rest(animation):
+        raise InputError(
+            f"'{armature.name}' does not move in frames {frames[0]} to {frames[-1]}. Give it "
+            "an action or a --motion clip, or set a frame range to simulate the still pose."
         )
-        self._armature_id = armature.session_uid  # an undo invalidates the object, but not this
-        self.worker = Worker(job, engine_python(), bpy.app.tempdir)
-        self._sample_seconds = time.perf_counter() - started
-
-    def wait(self, progress: Callable[[str, float], None]) -> None:
-        """Block until the engine is done, telling `progress` the stage and the share of all work."""
-        while not self.worker.poll():
-            progress(self.worker.stage, self.worker.fraction)
-            time.sleep(POLL_SECONDS)
-
-    def bake(self) -> wire.Outcome:
-        """Write the finished result into the scene."""
-        started = time.perf_counter()
-        armature = next((o for o in bpy.context.scene.objects if o.session_uid == self._armature_id), None)
-        if armature is None:
-            raise InputError("The character left the scene during the simulation, so nothing was baked.")
-        outcome, windows = self.worker.result()
-        write_bake(armature, self._sample, self.frames, outcome, windows)
-        show_estimates(armature, outcome.report)
-        show_mapping(armature, outcome.report["mapping"])
-        outcome.report["seconds"] |= {"sample": self._sample_seconds, "bake": time.perf_counter() - started}
-        return outcome
-
-    def close(self) -> None:
-        self.worker.close()
+    return sample, wire.Job(
+        sample.character,
+        animation,
+        engine_settings(armature),
+        tuple(part.vertices for part in sample.parts),
+        corrections(armature),
+        scene,
+        direction,
+        cache=cache and str(cache.absolute()),
+    )

@@ -1,13 +1,14 @@
 """The worker's job for Simulate Muscles."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
-from rlmuscle import wire
-from rlmuscle.compress import TOLERANCE, compress
+from rlmuscle import records, wire
+from rlmuscle.basis import TOLERANCE
+from rlmuscle.cache import Cache
+from rlmuscle.compress import compress
 from rlmuscle.pipeline import simulate
-from rlmuscle.results import Chunk
 
 STAGES = {  # what the user reads, and roughly the shares of the time at which it starts and ends
     "rig": ("Mapping the rig", 0.05, 0.07),
@@ -24,31 +25,36 @@ def run(folder: Path, tell: Callable[[str, float], None]) -> None:
         label, start, end = STAGES[stage]
         tell(label, start + done * (end - start))
 
-    job = wire.read(folder / wire.JOB, wire.Job)
-    result = simulate(job.character, job.animation, job.settings, progress, job.mapping, job.scene)
-    started, solving = time.perf_counter(), 0.0
-
-    def timed_chunks() -> Iterator[Chunk]:
-        nonlocal solving
-        resumed = time.perf_counter()
-        for chunk in result.chunks():
-            solving += time.perf_counter() - resumed
-            yield chunk
-            resumed = time.perf_counter()
-
-    windows = 0
-    for window in compress(timed_chunks(), job, result.surface, result.rig.bones, TOLERANCE / result.scale):
-        wire.write(folder / wire.window_file(windows), window)
+    job = records.read(folder / wire.JOB, wire.Job)
+    on_disk = job.settings.bake_to in wire.ON_DISK
+    result = simulate(
+        job.character,
+        job.animation,
+        job.settings,
+        progress,
+        job.mapping,
+        job.scene,
+        job.direction,
+        cache=Cache(job.cache) if job.cache else None,
+        interior=on_disk,
+    )
+    started, before = time.perf_counter(), result.report()["seconds"]["flesh"]
+    surface, carriers, windows = result.surface, result.carriers, 0
+    for window in compress(
+        result.chunks(), job, surface, carriers, TOLERANCE / result.scale, result.bone_motion()
+    ):
+        records.write(folder / wire.window_file(windows), window)
         windows += 1
     report = result.report()
-    report["seconds"] = {**report["seconds"], "compress": time.perf_counter() - started - solving}
+    report["seconds"]["compress"] = time.perf_counter() - started - (report["seconds"]["flesh"] - before)
     outcome = wire.Outcome(
-        result.rig.bones,
-        result.surface,
+        carriers,
+        surface,
         result.bones,
         result.activations.values,
         windows,
         report,
         result.activations.strides,
+        result.tet_mesh if on_disk else None,
     )
-    wire.write(folder / wire.OUTCOME, outcome)
+    records.write(folder / wire.OUTCOME, outcome)

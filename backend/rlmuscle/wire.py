@@ -15,12 +15,15 @@ from rlmuscle.character import Animation, Character, Scene
 from rlmuscle.direction import Direction
 from rlmuscle.records import read as read
 from rlmuscle.records import write as write
-from rlmuscle.results import MuscleSurface
+from rlmuscle.results import MuscleSurface, TetMesh
 from rlmuscle.settings import Settings
 
 JOB = "job.npz"
 EVENTS = "events.jsonl"
 OUTCOME = "outcome.npz"
+
+# Choices of `Settings.bake_to`. All that are not compact hold each frame as it was simulated.
+COMPACT, ON_DISK = ("compact", "keys"), ("pc2", "alembic", "usd")
 
 PLOT_AXES = {"time": "Time", "gait": "Gait Cycle"}
 
@@ -34,6 +37,7 @@ class Job:
     mapping: dict[str, str] = field(default_factory=dict)  # corrections, as `map_rig` takes them
     scene: Scene = field(default_factory=Scene)
     direction: Direction = field(default_factory=Direction)
+    cache: str | None = None  # the folder of a `rlmuscle.cache.Cache`
 
 
 @dataclass(frozen=True)
@@ -45,12 +49,30 @@ class Basis:
 
 
 @dataclass(frozen=True)
+class Tiers:
+    """One mesh's correction over a window, where each piece of the mesh has shapes of its own, in threes.
+
+    Each vertex has some consecutive rows, and moves by the sum of `weights[frame, tier[row]] @ shapes[row]`.
+    """
+
+    depth: IntArray  # (vertices,), how many rows each has
+    tier: IntArray  # (rows,)
+    shapes: FloatArray  # (rows, 3 shapes, 3), m
+    weights: FloatArray  # (frames, tiers, 3 shapes)
+
+
+@dataclass(frozen=True)
 class Window:
     """The corrections over some consecutive frames. Each window has shapes of its own."""
 
     first: int  # index of the first frame within the animation
     skins: tuple[Basis, ...]  # in the order of `Job.mesh_sizes`
-    muscles: Basis
+    muscles: Basis | Tiers
+    bones: Basis | Tiers | None = None  # where some move otherwise than their carriers
+    tets: FloatArray | None = None  # (frames, vertices of `Outcome.tets`, 3), m, posed
+
+    def corrections(self) -> tuple[Basis | Tiers | None, ...]:
+        return (*self.skins, self.muscles, self.bones)
 
 
 @dataclass(frozen=True)
@@ -64,6 +86,7 @@ class Outcome:
     windows: int
     report: dict[str, Any]
     strides: FloatArray = field(default_factory=lambda: np.zeros((0, 4)))  # see `control.Effort`
+    tets: TetMesh | None = None  # only for the forms that are `ON_DISK`
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -9,12 +10,17 @@ import numpy as np
 
 from rlmuscle import wire
 from rlmuscle.body import Bones
-from rlmuscle.results import MuscleSurface
+from rlmuscle.compress import compress
+from rlmuscle.results import Chunk, MuscleSurface, TetMesh
 from rlmuscle.rig import map_rig
-from rlmuscle_blender.baking import write_bake
+from rlmuscle.settings import Settings
+from rlmuscle_blender.baking import Simulated, action_uid, write_bake
 from rlmuscle_blender.curves import action_curves
+from rlmuscle_blender.delivery import deliver
 from rlmuscle_blender.sampling import sample_animation, sample_character
 from rlmuscle_blender.space import read_vectors, transform, world_matrix
+from rlmuscle_blender.staleness import fingerprint
+from rlmuscle_blender.steps import finish
 
 ROOT = Path(__file__).resolve().parents[2]
 FRAMES = range(40, 48)
@@ -78,6 +84,35 @@ def bake_made_up(armature, frames=FRAMES):
     outcome, windows = made_up_result(sample, frames)
     write_bake(armature, sample, frames, outcome, windows)
     return sample, animation, outcome, windows
+
+
+def made_up_delivery(armature, form="compact"):
+    """The steps that bake a made-up simulation as the engine would store it, and that simulation."""
+    inputs, (sample, animation) = fingerprint(armature), sampled(armature)
+    outcome, random = made_up_result(sample)[0], np.random.default_rng(1)
+    surface, vertices = outcome.surface, sample.character.skin.vertices
+    waves = np.sin(20 * vertices + np.arange(len(FRAMES))[:, None, None]).astype(np.float32)
+    bones = np.tile(outcome.carriers, (8, 1))
+    muscles = np.array(
+        [skinned(surface.vertices, bones, surface.weights, pose) for pose in animation.transforms]
+    )
+    muscles += random.normal(0, 0.01, muscles.shape)
+    on_disk = form in wire.ON_DISK
+    chunk = Chunk(0, 0.01 * waves, muscles, 0.0, 0, 0.0, interior=muscles[:, 2:6] if on_disk else None)
+    tets = TetMesh(surface.vertices[2:6], np.arange(4)[None], np.zeros(1, int)) if on_disk else None
+    job = wire.Job(
+        sample.character, animation, Settings(bake_to=form), tuple(p.vertices for p in sample.parts)
+    )
+    windows = compress([chunk], job, surface, outcome.carriers)
+    outcome = replace(outcome, tets=tets, report={"warnings": []})
+    result = Simulated(sample, FRAMES, outcome, windows, action_uid(armature))
+    return deliver(armature.session_uid, result, inputs, form), (sample, animation, outcome, chunk)
+
+
+def deliver_made_up(armature, form="compact"):
+    steps, flesh = made_up_delivery(armature, form)
+    finish(steps)
+    return flesh
 
 
 def snapshot():
