@@ -3,15 +3,13 @@
 import re
 from pathlib import Path
 
+from rlmuscle.cache import size_text
+
 from .programs import last_line
 from .steps import Status
 
 _DOWNLOADING = 0.6  # of an installation's time
 _NETWORK = r"Retrying \(|ConnectionError|ProxyError|SSLError|[Tt]imed out|HTTP error|incomplete-download"
-
-
-def size_text(size: float) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
 
 
 class Progress:

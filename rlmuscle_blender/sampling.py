@@ -15,6 +15,7 @@ from rlmuscle.errors import InputError
 from . import PREFIX, temporary
 from .applying import applied_copy
 from .bendy import BendyBones
+from .curves import leading_action, playing_strips
 from .meshes import (
     RESHAPING,
     baked_keys,
@@ -62,14 +63,10 @@ def scene_fps() -> float:
 
 def whole_range(armature: Object) -> range:
     """The frames of the active action and of all NLA strips that play; without any, the scene's."""
-    spans = []
-    if animation := armature.animation_data:
-        tracks = list(animation.nla_tracks) if animation.use_nla else []
-        solo = [track for track in tracks if track.is_solo]
-        playing = solo or [track for track in tracks if not track.mute]
-        spans = [(s.frame_start, s.frame_end) for track in playing for s in track.strips if not s.mute]
-        if animation.action and not solo and not animation.use_tweak_mode:
-            spans.append(tuple(animation.action.frame_range))
+    spans = [(strip.frame_start, strip.frame_end) for strip in playing_strips(armature)]
+    animation = armature.animation_data
+    if (action := leading_action(armature)) and action == animation.action and not animation.use_tweak_mode:
+        spans.append(tuple(action.frame_range))
     scene = bpy.context.scene
     starts, ends = zip(*spans or [(scene.frame_start, scene.frame_end)], strict=True)
     return range(round(min(starts)), round(max(ends)) + 1)
@@ -129,7 +126,8 @@ def group_weights(sample: Sample, name: str) -> FloatArray:
 @contextmanager
 def posing_only(armature: Object, needed: Collection[Object] = ()) -> Iterator[None]:
     """Make changing the frame cheap: the armature is posed, but only the needed meshes are deformed."""
-    idle = [obj for obj in skin_meshes(armature) + baked_objects(armature) if obj not in needed]
+    ours = (obj for obj in armature.children if obj.name.startswith(PREFIX))
+    idle = list({*skin_meshes(armature), *baked_objects(armature), *ours} - set(needed))
     with temporary.out_of_edit_mode(), temporary.evaluated(armature), temporary.disabled(idle):
         yield
 

@@ -5,8 +5,9 @@ import textwrap
 import bpy
 from bpy.types import AddonPreferences, UILayout
 
+from rlmuscle.cache import size_text
+
 from .installer import expected_size
-from .pip_output import size_text
 from .preferences import chosen_path, existing_python, installation
 from .setup_operators import CancelSetUp, CheckEngine, RemoveEngine, SetUpEngine, chosen_cuda, session
 

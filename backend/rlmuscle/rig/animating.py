@@ -18,7 +18,7 @@ Rotations = dict[int, FloatArray]  # (frames, 3, 3) by bone
 
 def retarget(clip: Clip, character: Character, rig: Rig, fps: float) -> Animation:
     """A clip on a character, at its real speed and on the floor that the character stands on."""
-    return animate(character, rig, play(clip, rig.figure.skeleton, _footing(rig), fps))
+    return animate(character, rig, play(clip, rig.figure.skeleton, footing(rig), fps))
 
 
 def animate(character: Character, rig: Rig, motion: Motion) -> Animation:
@@ -46,7 +46,7 @@ def animate(character: Character, rig: Rig, motion: Motion) -> Animation:
     return Animation(motion.fps, transforms[:, rig.leaders])
 
 
-def _footing(rig: Rig) -> Footing:
+def footing(rig: Rig) -> Footing:
     figure, skeleton = rig.figure, rig.figure.skeleton
     visible = np.zeros(len(figure.vertices), dtype=bool)
     visible[figure.triangles] = True
