@@ -18,6 +18,7 @@ from rlmuscle.body import Body
 from rlmuscle.compute.devices import CPU
 from rlmuscle.control import find_activations
 from rlmuscle.control.axes import AXIS_NAMES
+from rlmuscle.control.dynamics import Request
 from rlmuscle.control.feedback import Controller, fixed_feedback
 from rlmuscle.control.gait import PHASE_POINTS
 from rlmuscle.control.muscles import line_muscles
@@ -136,7 +137,7 @@ def held_out_figures(seed: int) -> Figures:
     """Means over clips, for the shipped policy and for each part that leads to it."""
     random = np.random.default_rng(seed)
     variants: dict[str, tuple[float, Controller | None]] = {
-        "open_loop": (WEIGHT, lambda senses: senses.wanted[0]),
+        "open_loop": (WEIGHT, lambda senses: Request(senses.wanted[0])),
         "optimiser": (WEIGHT, fixed_feedback),
         "supervised": (WEIGHT, shipped_policy("supervised").control),
         "ppo": (WEIGHT, None),

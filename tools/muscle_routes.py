@@ -64,12 +64,13 @@ def _routes(model: Element) -> dict[str, dict[str, list[float]]]:
     cylinders = {
         one.attrib["name"]: Cylinder(
             origins[bone] + _numbers(one, "translation"),
-            Rotation.from_euler("XYZ", _numbers(one, "xyz_body_rotation")).as_matrix()[:, 2],
+            _z_axis(one, "xyz_body_rotation"),
             _numbers(one, "radius")[0],
         )
         for bone in BONES
         for one in model.iterfind(f".//Body[@name='{bone}']//WrapCylinder")
     }
+    subtalar = _z_axis(model.findall(_frames_of("subtalar_r"))[0], "orientation")
     routes: dict[str, dict[str, list[float]]] = defaultdict(dict)
     for muscle in model.iterfind(".//Millard2012EquilibriumMuscle"):
         points = muscle.findall(".//PathPoint")
@@ -83,9 +84,12 @@ def _routes(model: Element) -> dict[str, dict[str, list[float]]]:
             for joint in range(upper, lower):
                 if joint in OUR_JOINTS:
                     wraps = [cylinders[str(one.text)] for one in muscle.iterfind(".//wrap_object")]
+                    ends = np.array([start, end]) - centres[joint]
+                    if OUR_JOINTS[joint] == "foot":
+                        ends = _with_leverage(ends, centres[joint + 1] - centres[joint], subtalar)
                     routes[muscle.attrib["name"]][OUR_JOINTS[joint]] = [
                         *_numbers(muscle, "max_isometric_force"),
-                        *((np.array([start, end]) - centres[joint]) @ TO_OUR_LEFT.T).flat,
+                        *(ends @ TO_OUR_LEFT.T).flat,
                         max((_pulley(start, end, centres[joint], one) for one in wraps), default=0.0),
                     ]
     return routes
@@ -98,6 +102,17 @@ def _pulley(start: FloatArray, end: FloatArray, joint: FloatArray, cylinder: Cyl
     outward = unit(np.cross(cylinder.axis, end - start))
     outward *= np.sign((start - joint) @ outward)
     return float((cylinder.centre - joint) @ outward + cylinder.radius)
+
+
+def _with_leverage(ends: FloatArray, centre: FloatArray, axis: FloatArray) -> FloatArray:
+    """A stretch moved sideways until it rolls the foot about X as it does about the oblique subtalar axis."""
+    along = ends[1] - ends[0]
+    excess = np.cross(ends[0], along)[0] - np.cross(ends[0] - centre, along) @ axis
+    return ends + np.array([0.0, 0.0, excess / along[1]])
+
+
+def _z_axis(element: Element, tag: str) -> FloatArray:
+    return Rotation.from_euler("XYZ", _numbers(element, tag)).as_matrix()[:, 2]
 
 
 def _frames_of(hinge: str) -> str:

@@ -25,7 +25,7 @@ SEAT_OVERHANG = (0.04, 0.08)  # a still body whose mass is this far behind its f
 SEAT_SPEED = 0.15
 HEEL = 0.022  # behind the ankle
 SHORTEST_FOOT = 0.088  # from the ankle to the ball; some rigs bend the toes from mid-foot
-ROLL_MIDDLE = 0.58  # of the way from heel to ball, where the pressure is as the pelvis passes over
+ROLL_MIDDLE = 0.54  # of the way from heel to ball, where the pressure is as the pelvis passes over
 ROLL_RADIUS = 0.35  # leg lengths
 TRAVEL_SPEED = (0.15, 0.45)  # from standing to striding
 

@@ -28,6 +28,10 @@ from rlmuscle.skeleton import SEGMENTS
 _STIFFER = {"lumbar": 50.0, "thorax": 50.0, "neck": 8.0, "head": 8.0}
 RESERVE_STIFFNESS = np.array([_STIFFER.get(SEGMENTS[joint], 4.0) for joint, _ in AXES], np.float32)  # N m/rad
 RESERVE_DAMPING = 0.06 * RESERVE_STIFFNESS  # N m s/rad; both are for the model person
+# Where muscles cannot give what is asked, the body first lags, and they may catch up. Reserves make up more
+# of the shortfall as the lag grows, and all of it at this one.
+PATIENCE = np.radians(8.5)
+AHEAD = np.array([0, 1, 2, 5])  # steps at which the controller sees the torque to come
 LEASH = np.radians(25.0)
 _KINEMATICS_AND_BIAS = mujoco.mjtStage.mjSTAGE_VEL.value
 _DIAGONAL = np.arange(len(AXES))
@@ -41,10 +45,20 @@ class Senses:
     error_rate: FloatArray  # rad/s
     inertia: FloatArray  # (batch, axes, axes), kg m^2
     damping: FloatArray  # (batch, axes, axes), N m s / rad, of muscles and reserves
-    wanted: FloatArray  # (3, batch, axes), N m of active torque, at this step and the next two
+    wanted: FloatArray  # (AHEAD, batch, axes), N m of active torque
     present: FloatArray  # N m, that the present activations give
     strength: FloatArray  # N m, of all muscles about the axis
     effort: FloatArray  # their mean activation, by strength
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a controller asks of each driven axis."""
+
+    torque: FloatArray  # (batch, axes), N m, of the active fibres
+    leeway: FloatArray | float = (
+        1.0  # factor on how much of it the optimiser may leave undone, to save effort
+    )
 
 
 @dataclass(frozen=True)
@@ -84,7 +98,7 @@ class MuscleBodies:
         self.time = 0
         self._load_step()
         torque = self._now.torque
-        self.activation, self._price = self._excite(torque, np.zeros_like(torque))
+        self.activation, self._price = self._excite(Request(torque), np.zeros_like(torque))
         self.senses = self._sense()
 
     @property
@@ -96,10 +110,10 @@ class MuscleBodies:
     def qpos(self) -> FloatArray:
         return self._batch.qpos
 
-    def step(self, request: FloatArray) -> Outcome:
-        """Ask the muscles for an active torque (batch, axes), and move on by one step."""
+    def step(self, request: Request) -> Outcome:
+        """Ask the muscles for a torque, and move on by one step."""
         excitation, self._price = self._excite(request, self._price)
-        shortfall = request - turn(self._problem.gain, excitation)
+        shortfall = request.torque - turn(self._problem.gain, excitation)
         self.activation = hill.activate(self.activation, excitation, np.float32(STEP))
         outcome = self._move(shortfall)
         self.time += 1
@@ -107,16 +121,18 @@ class MuscleBodies:
         self.senses = self._sense()
         return outcome
 
-    def share_by_axis(self, values: FloatArray) -> FloatArray:
-        """Values of the muscles (batch, muscles), averaged by their strength about each axis."""
-        return turn(self._leverage, values) / self._axis_strength
+    def charge_to_axes(self, values: FloatArray) -> FloatArray:
+        """Values of the muscles (batch, muscles) spread over the axes by leverage, with the same mean."""
+        _, axes, muscles = self._leverage.shape
+        return turn(self._leverage, values / self._leverage.sum(axis=1).clip(1e-6)) * (axes / muscles)
 
-    def _excite(self, torque: FloatArray, price: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def _excite(self, request: Request, price: FloatArray) -> tuple[FloatArray, FloatArray]:
         """`allocate`, above what the fingers need: other muscles must then steady the wrist against that."""
-        least, gain = self._now.least_excitation, self._problem.gain
+        least, gain, torque = self._now.least_excitation, self._problem.gain, request.torque
+        problem = replace(self._problem, slack=self._problem.slack * request.leeway)
         if not least.any():
-            return allocate(self._problem, torque, price)
-        above = replace(self._problem, gain=gain * (1 - least)[:, None])
+            return allocate(problem, torque, price)
+        above = replace(problem, gain=gain * (1 - least)[:, None])
         share, price = allocate(above, torque - turn(gain, least), price)
         return least + (1 - least) * share, price
 
@@ -158,7 +174,7 @@ class MuscleBodies:
         return damping
 
     def _sense(self) -> Senses:
-        ahead = np.minimum(self.time + np.arange(3), self.steps)
+        ahead = np.minimum(self.time + AHEAD, self.steps)
         return Senses(
             error=self._error[:, DRIVEN].astype(np.float32),
             error_rate=self._error_rate,
@@ -167,13 +183,14 @@ class MuscleBodies:
             wanted=self._reference.torque[ahead],
             present=turn(self._problem.gain, self.activation),
             strength=self._axis_strength,
-            effort=self.share_by_axis(self.activation),
+            effort=turn(self._leverage, self.activation) / self._axis_strength,
         )
 
     def _move(self, shortfall: FloatArray) -> Outcome:
         error, inertia = self.senses.error, self.senses.inertia
         tension = self._max_force * (self.activation * self._active * self._speed_factor + self._passive)
-        reserve = shortfall + self._reserve_stiffness * error
+        behind = np.sign(shortfall) * error / PATIENCE
+        reserve = np.clip(behind, 0.0, 1.0) ** 2 * shortfall + self._reserve_stiffness * error
 
         # `needed` would give driven axes the animation's next velocity, and guided ones its next pose.
         catch_up = self._error / STEP

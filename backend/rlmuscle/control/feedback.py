@@ -6,31 +6,28 @@ import numpy as np
 
 from rlmuscle.arrays import FloatArray
 from rlmuscle.control.allocation import turn
-from rlmuscle.control.dynamics import Senses
+from rlmuscle.control.dynamics import Request, Senses
 
 RESPONSE = 0.1  # s, the time in which a unit of each feedback term would undo an error
 
-# Maps what the body senses to the active torque (batch, axes) to ask of its muscles.
-Controller = Callable[[Senses], FloatArray]
+Controller = Callable[[Senses], Request]
 
-# The best found by coordinate search on the training reward.
-FIXED_GAINS = np.array([3.4, 4.0, 2.4, 0.5, 0.65, 0.35], np.float32)
+# The best that `training.teacher` finds for the training reward.
+FIXED_GAINS = np.array([3.4, 2.6, 3.6, 0.75, 1.0, 0.8, 0.15], np.float32)
 
 
 def feedback_terms(senses: Senses) -> FloatArray:
-    """Six torques (batch, axes, 6), N m, that are all zero while a body holds a pose exactly."""
-    now, soon, later = senses.wanted
+    """Seven torques (batch, axes, 7), N m, that are all zero while a body holds a pose exactly."""
     terms = (
         turn(senses.inertia, senses.error) / RESPONSE**2,
         turn(senses.inertia, senses.error_rate) / RESPONSE,
         turn(senses.damping, senses.error) / RESPONSE,
-        now - senses.present,  # these three make up for the lag of activation
-        soon - now,
-        later - soon,
+        senses.wanted[0] - senses.present,  # this and the rest make up for the lag of activation
+        *np.diff(senses.wanted, axis=0),
     )
     return np.stack(terms, axis=-1)
 
 
-def fixed_feedback(senses: Senses) -> FloatArray:
+def fixed_feedback(senses: Senses, gains: FloatArray = FIXED_GAINS) -> Request:
     """Inverse dynamics with the same gains on every axis: the policy's first teacher."""
-    return senses.wanted[0] + feedback_terms(senses) @ FIXED_GAINS
+    return Request(senses.wanted[0] + feedback_terms(senses) @ gains)

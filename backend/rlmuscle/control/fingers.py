@@ -1,4 +1,4 @@
-"""What curled or spread fingers ask of the forearm's muscles."""
+"""What curled, spread or gripping fingers ask of the forearm's muscles."""
 
 from collections.abc import Sequence
 
@@ -17,15 +17,19 @@ _DRIVES = {
     "extensor_digitorum": (FINGERS, (-10.0, -70.0), 0.3),
     "extensor_digiti_minimi": (FINGERS, (-10.0, -70.0), 0.3),
 }
+GRIP = 1.3  # the flexors' excitation for each body weight that hangs on a hand; an estimate too
+FIRMEST_GRIP = 0.7
 
 
-def finger_excitation(names: Sequence[str], curl: FloatArray) -> FloatArray:
-    """The least excitation (steps, muscles) that holds the digits at `curl` (steps, sides, 2), in radians."""
+def finger_excitation(names: Sequence[str], curl: FloatArray, held: FloatArray) -> FloatArray:
+    """The least excitation (steps, muscles) for digits at `curl` (steps, sides, 2), in radians, that bear
+    `held` (steps, sides) body weights."""
     excitation = np.zeros((len(curl), len(names)), np.float32)
     for index, name in enumerate(names):
         muscle, _, side = name.partition(".")
         if muscle in _DRIVES:
             digit, (start, end), most = _DRIVES[muscle]
             share = (np.degrees(curl[:, SIDES.index(side), digit]) - start) / (end - start)
-            excitation[:, index] = most * np.clip(share, 0.0, 1.0)
+            grip = np.minimum(GRIP * held[:, SIDES.index(side)], FIRMEST_GRIP) * muscle.startswith("flexor")
+            excitation[:, index] = np.maximum(most * np.clip(share, 0.0, 1.0), grip)
     return excitation

@@ -12,7 +12,7 @@ from rlmuscle.control.trajectory import LEAD_IN
 
 PHASE_POINTS = 100
 CONTACT = 0.15  # body weights on a foot that is on the ground
-STRIDE_TIME = (0.45, 1.9)  # s
+STRIDE_TIME = (0.45, 2.6)  # s
 STANCE_SHARE = (0.15, 0.8)
 RUNNING_STANCE = (0.5, 0.57)  # share of a stride: below is a run, above is a walk
 STRIDE_REACH = (0.1, 0.25)  # leg lengths that a foot swings forward: below is no gait, above is full gait

@@ -1,7 +1,8 @@
 """The line muscles of one body: paths from its anatomy, and strengths and fibres from `muscles.csv`.
 
 The table's measured rows come from the OpenSim models of Lai and Uhlrich (legs), Seth (shoulder),
-Mortensen (neck) and Holzbaur (elbow); rows marked `estimate` are model-labelled. Tendons are rigid.
+Mortensen (neck) and Holzbaur (elbow); rows marked `estimate` are model-labelled. Only the calf's tendon
+stretches (see `elastic`).
 """
 
 import csv
@@ -19,6 +20,7 @@ from rlmuscle.anatomy.atlas import load_atlas
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body, Muscle
 from rlmuscle.control.axes import JOINTS, part
+from rlmuscle.control.elastic import CALF
 from rlmuscle.control.paths import Paths
 from rlmuscle.control.pivots import with_anatomical_pivots
 from rlmuscle.control.rigid import MODEL_HEIGHT, MODEL_MASS, STEP, rest_quaternions
@@ -27,12 +29,12 @@ from rlmuscle.skeleton import INDEX, SEGMENTS
 
 TABLE = Path(__file__).with_name("muscles.csv")
 PEAK_STRESS = 6e5  # Pa, for a muscle that the table lacks
+CALF_STRENGTH = 0.8  # of the model's, whose calves would walk on a quarter of their activation
 VOLUME_COST = 0.5  # the power of a muscle's volume by which its squared activation counts
 NEUTRAL_FIBRE = (0.6, 0.97)  # optimal lengths allowed in the neutral pose
 WORKING_FIBRE = (0.45, 1.3)  # and over everyday movement
 FIBRE_LIMITS = (0.4, 1.5)  # a pose that no person could take gives the force of the nearest length here
 FASTEST_FIBRE = 6.0  # optimal lengths a second; faster motion gets the force of this speed
-TENDON_TOE, TOE_FORCE = 0.5, 0.15  # the share of a tendon's strain that comes easily, and the force for half
 PASSIVE_LIMIT = 1.15  # beyond this a relaxed muscle's force grows no more: a real tendon would give
 
 # Each deep muscle runs along the atlas muscle that covers it, as far as the given segment.
@@ -78,14 +80,9 @@ class LineMuscles:
         volume = self.max_force * self.optimal_length
         return ((np.median(volume) / volume) ** VOLUME_COST).astype(np.float32)
 
-    def tendon_stretch(self, force: FloatArray) -> FloatArray:
-        """Metres (..., muscles) under forces in units of each muscle's peak. A slack tendon gives most."""
-        toe = TENDON_TOE * force / (force + TOE_FORCE)
-        return hill.TENDON_STRAIN * self.tendon_slack * (toe + (1.0 - TENDON_TOE / (1 + TOE_FORCE)) * force)
-
     def fibres(self, lengthening: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Length and velocity, as `hill` takes them, of fibres (steps, muscles) metres longer than at rest."""
-        strain = (lengthening / self.optimal_length).astype(np.float32)
+        """Length and velocity in `hill`'s units, of fibres (steps, muscles) metres longer than at rest."""
+        strain = (lengthening / self.optimal_length.astype(np.float32)).astype(np.float32, copy=False)
         length = np.clip(self.rest_fibre_length.astype(np.float32) + strain, *FIBRE_LIMITS)
         return length, np.clip(np.gradient(strain, STEP, axis=0), -FASTEST_FIBRE, FASTEST_FIBRE)
 
@@ -105,6 +102,7 @@ def line_muscles(body: Body) -> LineMuscles:
         for muscle in body.muscles
     ]
     force, optimal, slack, neutral_fibre, pronation_arm = np.array(rows).T
+    force[[muscle.name.startswith(CALF) for muscle in body.muscles]] *= CALF_STRENGTH
     paths = _paths(body, pronation_arm)
 
     # One line on a rigid tendon stretches its fibres more than a whole muscle does, so fibres are made

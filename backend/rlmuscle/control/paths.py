@@ -62,7 +62,9 @@ class Paths:
         rows = np.arange(len(self.muscle))
         total = sparse.csr_array((np.ones(len(rows)), (rows, self.muscle)), shape=(len(rows), self.muscles))
         rest = self._lengths(rotations_of(self.rest))
-        return np.vstack([(self._lengths(block) - rest) @ total for block in _blocks(quaternions)])
+        return np.vstack(
+            [(self._lengths(block) - rest) @ total for block in _blocks(quaternions)], dtype="f4"
+        )
 
     def moment_arms(self, quaternions: FloatArray) -> FloatArray:
         """Torque per unit of tension (poses, entries), m."""

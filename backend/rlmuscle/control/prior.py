@@ -15,25 +15,28 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from rlmuscle.arrays import FloatArray
+from rlmuscle.control.elastic import CALF
 from rlmuscle.control.gait import PHASE_POINTS, Gait
 from rlmuscle.control.rigid import STEP
 from rlmuscle.skeleton import SIDES
 
 CURVES = Path(__file__).with_name("emg_prior.json")
-SYNERGY_TRUST = 0.12  # against 1 for a gait curve
-ANCHOR = 0.05  # trust in least effort itself, lest unmeasured muscles be left to undo what the prior adds
-LEAST_PEAK = 0.25  # activation at the peak of a gait curve, even where least effort does without the muscle
+# Trust in each kind of target, against 1 for a gait curve.
+SYNERGY_TRUST = 0.08
+SHALLOW_TRUST = 0.3  # in least effort, for the unmeasured muscles of a striding leg that show under the skin
+ANCHOR = 0.05  # in least effort, for all: the deep muscles are left to make up the torque
+LEAST_PEAK = 0.3  # activation at the peak of a gait curve, even where least effort does without the muscle
+CALF_PEAK = 0.5  # an estimate: the models' calves are far stronger than walking needs
 # Seconds by which EMG precedes the excitation that the model needs. The running trial is already late.
-EMG_LEAD = {"walk": 0.1, "run": 0.0}
-# An estimate for the calf, which on its rigid tendon seems stronger in stance than it is.
-_LEAST_PEAKS = {"soleus": 0.4, "gastrocnemius_medialis": 0.5, "gastrocnemius_lateralis": 0.5}
+EMG_LEAD = {"walk": 0.09, "run": 0.0}
+RELEASE = 0.05  # s; activation is slow to fall, so the excitation falls this far ahead of a curve
 PEAK_WINDOW = 1.5  # s
-MAX_STIFFNESS = 200.0  # of the prior against effort, at weight 1
-MAX_ANCHOR_STIFFNESS = 1.25  # reached at weight 0.5; beyond it unmeasured muscles yield to the measured
+STIFFENING = 7.4  # the prior's stiffness against effort is exp(STIFFENING * weight) - 1
+MAX_ANCHOR_STIFFNESS = 1.25  # reached near weight 0.5; beyond it unmeasured muscles yield to the measured
 
+_SHALLOW = ("adductor_longus", "gracilis", "sartorius", "biceps_femoris_short", "extensor_digitorum_longus")
 # The atlas's muscles that an electrode stands for, by how their names start, where that is not its own name.
 _STANDS_FOR = {
-    "vastus_lateralis": ("vastus_lateralis", "vastus_intermedius"),
     "semitendinosus": ("semitendinosus", "semimembranosus"),
     "medial_hamstrings": ("semitendinosus", "semimembranosus"),
     "biceps_femoris": ("biceps_femoris_long",),
@@ -44,7 +47,7 @@ _STANDS_FOR = {
 
 @dataclass(frozen=True)
 class Prior:
-    target: FloatArray  # (steps, muscles), activation
+    target: FloatArray  # (steps, muscles), excitation
     trust: FloatArray  # (steps, muscles), about 1 where a gait curve speaks, and ANCHOR where no data does
 
 
@@ -52,17 +55,17 @@ def emg_prior(names: Sequence[str], least_effort: FloatArray, gaits: Sequence[Ga
     """From the least-effort activations (steps, muscles) and the gait of each side."""
     weighted, trust = ANCHOR * least_effort, np.full_like(least_effort, ANCHOR)
     for side, gait in zip(SIDES, gaits, strict=True):
-        for task, sure in (("walk", gait.walking), ("run", gait.running)):
+        for task, sure in (("walk", gait.walking[:, None]), ("run", gait.running[:, None])):
             phase = _delayed(gait.phase, EMG_LEAD[task])
             for channel, curve in measured()["gait"][task].items():
                 muscles = muscles_under(channel, side, names)
-                shape = np.interp(phase, np.arange(PHASE_POINTS) / PHASE_POINTS, curve, period=1.0)
-                peaks = np.maximum(_peaks(least_effort[:, muscles]), _LEAST_PEAKS.get(channel, LEAST_PEAK))
-                firmness = sure[:, None] * np.sqrt(
-                    LEAST_PEAK / peaks
-                )  # a hard-working muscle is needed for torque
-                weighted[:, muscles] += firmness * shape[:, None] * peaks
-                trust[:, muscles] += firmness
+                least_peak = CALF_PEAK if channel.startswith(CALF) else LEAST_PEAK
+                peaks = np.maximum(_peaks(least_effort[:, muscles]), least_peak)
+                weighted[:, muscles] += sure * peaks * _excitation(curve, phase)[:, None]
+                trust[:, muscles] += sure
+            muscles = [muscle for name in _SHALLOW for muscle in muscles_under(name, side, names)]
+            weighted[:, muscles] += SHALLOW_TRUST * sure * least_effort[:, muscles]
+            trust[:, muscles] += SHALLOW_TRUST * sure
         for limb, patterns in measured()["synergies"].items():
             groups = {channel: muscles_under(channel, side, names) for channel in patterns}
             groups = {channel: muscles for channel, muscles in groups.items() if muscles}
@@ -79,7 +82,7 @@ def emg_prior(names: Sequence[str], least_effort: FloatArray, gaits: Sequence[Ga
 
 def preference(prior: Prior, weight: float | FloatArray) -> tuple[FloatArray, FloatArray]:
     """The cost a^2 + k (a - target)^2 as (a - preferred)^2 / freedom; returns those two."""
-    scale = np.float32(MAX_STIFFNESS * np.power(weight, 3))
+    scale = np.float32(np.expm1(STIFFENING * weight))
     stiffness = scale * (prior.trust - ANCHOR) + np.minimum(scale * ANCHOR, MAX_ANCHOR_STIFFNESS)
     return prior.target * stiffness / (1 + stiffness), 1 / (1 + stiffness)
 
@@ -100,6 +103,13 @@ def muscles_under(channel: str, side: str, names: Sequence[str]) -> list[int]:
 def _delayed(phase: FloatArray, seconds: float) -> FloatArray:
     steps = np.arange(len(phase))
     return np.interp(steps - seconds / STEP, steps, phase)
+
+
+def _excitation(curve: list[float], phase: FloatArray) -> FloatArray:
+    """What makes activation follow a curve. Below zero, it holds a muscle silent against the torque."""
+    shape = np.interp(phase, np.arange(PHASE_POINTS) / PHASE_POINTS, curve, period=1.0)
+    slope = np.gradient(gaussian_filter1d(shape, 1.5, mode="nearest"), STEP)
+    return shape + RELEASE * np.minimum(slope, 0.0)
 
 
 def _peaks(activation: FloatArray) -> FloatArray:

@@ -1,7 +1,9 @@
 """What carries the body: forces at its contacts, or else water."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import mujoco
 import numpy as np
@@ -9,12 +11,12 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import nnls
 
 from rlmuscle.arrays import BoolArray, FloatArray, IntArray
-from rlmuscle.control.axes import DOFS, DRIVEN, ROOT_DOFS, dof
+from rlmuscle.control.axes import AXIS_KINDS, DOFS, DRIVEN, ROOT_DOFS
 from rlmuscle.control.contacts import Contacts
 from rlmuscle.control.rigid import GRAVITY, STEP
 from rlmuscle.control.trajectory import Trajectory, inverse_dynamics
 from rlmuscle.rig.rotations import X, Z, about, norm, swing
-from rlmuscle.skeleton import INDEX, SIDES, sided
+from rlmuscle.skeleton import SIDES
 
 FRICTION = 0.8
 _PYRAMID = np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]]) * FRICTION + [0.0, 0.0, 1.0]
@@ -25,11 +27,15 @@ LEAST_TOUCH = 2e-3
 
 # The solver minds each of these equally. Forces are in body weights, and moments in those times heights.
 FORCE_RESIDUAL = 0.02  # left on the pelvis
-MOMENT_RESIDUAL = 0.02
+MOMENT_RESIDUAL = 0.014
 JOINT_TORQUE = 0.15
-TOE_TORQUE = 0.004
+WEAK_AXES = {"toes:x": 0.002, "foot:y": 0.01, "thigh:z": 0.02}  # instead of JOINT_TORQUE
 CONTACT_FORCE = 2.0  # at a point that surely touches
 ROLL_MISFIT = 0.009  # balance alone places a stride's centre of pressure poorly
+
+# Ground forces that would ask more of a leg come from flaws in the motion, and are left to the pelvis.
+HUMAN_TORQUES = {"thigh:x": 0.17, "thigh:y": 0.13, "thigh:z": 0.03, "shin:x": 0.2, "foot:x": 0.2}
+EXCESS = 0.015  # the share by which to exceed one that the solver minds as much as those above
 
 MAX_IMBALANCE = 0.06  # a body swims if a floor would leave this moment on its pelvis for half the time,
 LEAST_ON_FEET = 0.25  # and put less than this on its feet
@@ -61,6 +67,8 @@ def find_support(
         return _afloat(model, trajectory, contacts)
     weight = GRAVITY * mass
     tolerance = _tolerances(height) * weight
+    limit = np.full(DOFS, np.inf)
+    limit[DRIVEN] = [HUMAN_TORQUES.get(kind, np.inf) * height * weight for kind in AXIS_KINDS]
     data = mujoco.MjData(model)
     forces = np.zeros_like(contacts.position)
     for step, pose in enumerate(trajectory.qpos):
@@ -70,9 +78,8 @@ def find_support(
             reach = contacts.touch[step, near] * CONTACT_FORCE * weight
             rocking = contacts.off_roll[step][:, near] / (ROLL_MISFIT * weight)
             edges = force_edges(contacts.normal[step, near], contacts.gripping[step, near])
-            forces[step, near] = share_out(
-                jacobian / tolerance, needed[step] / tolerance, edges, reach, rocking
-            )
+            solve = partial(share_out, edges=edges, reach=reach, rocking=rocking)
+            forces[step, near] = _within_limits(solve, jacobian, needed[step], tolerance, limit)
     forces = gaussian_filter1d(forces, SMOOTHING / STEP, axis=0, mode="nearest")
 
     generalised = np.zeros_like(needed)
@@ -87,6 +94,25 @@ def find_support(
     if kind == "auto" and swims and not contacts.gripping.any():
         return _afloat(model, trajectory, contacts)
     return Support(generalised, forces, foot_load, in_water=False, hangs=bool(contacts.hung.max() > 0.5))
+
+
+def _within_limits(
+    solve: Callable[[FloatArray, FloatArray], FloatArray],
+    jacobian: FloatArray,
+    needed: FloatArray,
+    tolerance: FloatArray,
+    limit: FloatArray,
+) -> FloatArray:
+    """Forces (points, 3), solved again while they newly ask some joint for more than its limit."""
+    aim, held = needed, np.zeros(len(needed), bool)
+    while True:
+        scale = np.where(held, EXCESS * limit, tolerance)
+        forces = solve(jacobian / scale, aim / scale)
+        torque = needed - np.tensordot(forces, jacobian)
+        beyond = (np.abs(torque) > limit) & ~held
+        if not beyond.any():
+            return forces
+        aim, held = np.where(beyond, needed - np.copysign(limit, torque), aim), held | beyond
 
 
 def _afloat(model: mujoco.MjModel, trajectory: Trajectory, contacts: Contacts) -> Support:
@@ -118,10 +144,7 @@ def _tolerances(height: float) -> FloatArray:
     tolerance = np.full(DOFS, np.inf)
     tolerance[:3] = FORCE_RESIDUAL
     tolerance[3:ROOT_DOFS] = MOMENT_RESIDUAL * height
-    tolerance[DRIVEN] = JOINT_TORQUE * height
-    for side in SIDES:
-        tolerance[dof(INDEX[sided("toes", side)], "x")] = TOE_TORQUE * height
-        tolerance[dof(INDEX[sided("foot", side)], "y")] = 4.0 * TOE_TORQUE * height
+    tolerance[DRIVEN] = [WEAK_AXES.get(kind, JOINT_TORQUE) * height for kind in AXIS_KINDS]
     return tolerance
 
 

@@ -5,29 +5,34 @@ from dataclasses import dataclass, fields
 
 import mujoco
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from rlmuscle import hill
 from rlmuscle.arrays import FloatArray
 from rlmuscle.control.allocation import Problem, allocate, turn
-from rlmuscle.control.axes import AXES, AXIS_KINDS, DRIVEN
+from rlmuscle.control.axes import AXES, AXIS_KINDS, DRIVEN, link
 from rlmuscle.control.burdens import averaged, carrying_force
 from rlmuscle.control.contacts import Contacts, find_contacts
+from rlmuscle.control.elastic import ligament_torque, tendon_stretch
 from rlmuscle.control.fingers import finger_excitation
 from rlmuscle.control.gait import Gait, find_gait
 from rlmuscle.control.muscles import LineMuscles, passive_force
 from rlmuscle.control.prior import emg_prior
-from rlmuscle.control.rigid import MODEL_HEIGHT, MODEL_MASS, STEP, joint_quaternions, poses, rigid_model
+from rlmuscle.control.rigid import (
+    GRAVITY,
+    MODEL_HEIGHT,
+    MODEL_MASS,
+    joint_quaternions,
+    poses,
+    rigid_model,
+)
 from rlmuscle.control.support import Support, find_support
 from rlmuscle.control.trajectory import eased, inverse_dynamics, smooth_trajectory
-from rlmuscle.skeleton import INDEX, SIDES, Conditions, Motion, Skeleton
+from rlmuscle.skeleton import INDEX, SIDES, Burden, Conditions, Motion, Skeleton, sided
 
 # A reserve costs what a muscle with this share of the axis's strength would. It is cheaper where the lines
-# fall short: the atlas has no muscles inside the foot, and one line per fan turns the hip inwards poorly.
-_EASIER = {"toes:x": 0.3, "foot:y": 0.15, "thigh:z": 0.15}
+# fall short: the atlas has no muscles inside the foot, and an extended hip has few inward rotators.
+_EASIER = {"toes:x": 0.3, "foot:y": 0.15, "thigh:z": 0.25}
 RESERVE_EASE = np.array([_EASIER.get(kind, 0.05) for kind in AXIS_KINDS], np.float32)
-TENDON_PASSES = 1
-TENDON_SMOOTHING = 0.03
 PLANNING_STRIDE = 2  # steps between the instants at which least effort is solved
 BLOCK = 64  # instants solved at once
 
@@ -38,7 +43,7 @@ class Reference:
 
     qpos: FloatArray  # (steps, nq)
     qvel: FloatArray  # (steps, dofs)
-    support: FloatArray  # (steps, dofs), generalised force of ground or water, and of loads beyond their mean
+    support: FloatArray  # (steps, dofs), force of ground, water, ligaments, and loads beyond their mean
     torque: FloatArray  # (steps, axes), N m, left to the active fibres
     arms: FloatArray  # (steps, entries), m, see `Paths.entries`
     fibre_length: FloatArray  # (steps, muscles), optimal lengths
@@ -50,12 +55,14 @@ class Reference:
     def __len__(self) -> int:
         return len(self.qpos)
 
-    def __getitem__(self, steps: int | slice) -> "Reference":
+    def __getitem__(self, steps: int | slice | tuple[slice, None]) -> "Reference":
         return Reference(*(getattr(self, field.name)[steps] for field in fields(self)))
 
     @classmethod
     def side_by_side(cls, references: Sequence["Reference"]) -> "Reference":
         """References of one length as a batch: each array gains a second axis."""
+        if len(references) == 1:  # it may be long, so it is not copied
+            return references[0][:, None]
         return cls(*(np.stack([getattr(one, field.name) for one in references], 1) for field in fields(cls)))
 
 
@@ -74,7 +81,8 @@ def prepare_task(muscles: LineMuscles, motion: Motion, conditions: Conditions) -
     body = muscles.body
     burdens = [burden for burden in conditions.burdens if burden.mass.any()]
     means = [averaged(burden) for burden in burdens]
-    bare, model = rigid_model(body), rigid_model(body, means)
+    bare = rigid_model(body)
+    model = rigid_model(body, means) if burdens else bare
     trajectory = smooth_trajectory(model, poses(body.figure.skeleton, motion), motion.fps)
     needed = modelled = inverse_dynamics(model, trajectory)
     if burdens:
@@ -87,33 +95,34 @@ def prepare_task(muscles: LineMuscles, motion: Motion, conditions: Conditions) -
         bare, trajectory, needed, contacts, body.height, model.body_mass.sum(), conditions.support
     )
     net_torque = (needed - support.force)[:, DRIVEN]
-
-    quaternions = joint_quaternions(trajectory.qpos)
-    lengthening = muscles.paths.lengthening(quaternions)
-    arms = muscles.paths.moment_arms(quaternions)
-    length, velocity = muscles.fibres(lengthening)
-    for _ in range(TENDON_PASSES):
-        _, plan = _least_effort(muscles, net_torque, arms, length, velocity)
-        force = plan * hill.active_force_length(length) * hill.force_velocity(velocity)
-        force = gaussian_filter1d(force, TENDON_SMOOTHING / STEP, axis=0, mode="nearest")
-        length, velocity = muscles.fibres(lengthening - muscles.tendon_stretch(force))
-    torque, least_effort = _least_effort(muscles, net_torque, arms, length, velocity)
     gaits = _gaits(body.figure.skeleton, contacts, support)
+    held = _held(contacts, support, burdens, motion.fps) / (GRAVITY * body.mass * body.strength)
+
+    size = body.mass * body.height / (MODEL_MASS * MODEL_HEIGHT)
+    quaternions = joint_quaternions(trajectory.qpos)
+    ligaments = ligament_torque(quaternions, net_torque, size)
+    outside = support.force + (modelled - needed)
+    outside[:, DRIVEN] += ligaments
+    length, velocity = muscles.fibres(
+        muscles.paths.lengthening(quaternions)
+        - body.height / MODEL_HEIGHT * tendon_stretch(muscles.names, net_torque / size)
+    )
+    arms = muscles.paths.moment_arms(quaternions)
+    torque, least_effort = _least_effort(muscles, net_torque - ligaments, arms, length, velocity)
     prior = emg_prior(muscles.names, least_effort, gaits)
     curl = np.zeros((1, len(SIDES), 2)) if conditions.curl is None else conditions.curl
     reference = Reference(
         trajectory.qpos,
         trajectory.qvel,
-        support.force + (modelled - needed),
+        outside,
         torque,
         arms,
         length,
         velocity,
         prior.target,
         prior.trust,
-        finger_excitation(muscles.names, eased(curl, len(length), motion.fps)),
+        finger_excitation(muscles.names, eased(curl, len(length), motion.fps), held),
     )
-    size = body.mass * body.height / (MODEL_MASS * MODEL_HEIGHT)
     return Task(model, muscles, reference, support, gaits, net_torque, size)
 
 
@@ -162,6 +171,18 @@ def _least_effort(
         least_effort[block] = np.repeat(solved, PLANNING_STRIDE, axis=0)[: len(strength)]
     least_effort[1:] = (least_effort[1:] + least_effort[:-1]) / 2
     return torque, least_effort
+
+
+def _held(contacts: Contacts, support: Support, burdens: Sequence[Burden], fps: float) -> FloatArray:
+    """Newtons (steps, sides) on each hand's grip: its burdens, and the body while the feet bear none."""
+    off_feet = np.maximum(1.0 - support.foot_load.sum(axis=1, keepdims=True), 0.0)
+    pulls = np.linalg.norm(support.contact_force, axis=-1) * contacts.gripping * off_feet
+    hands = [sided("hand", side) for side in SIDES]
+    held = np.stack([pulls[:, contacts.link == link(hand)].sum(axis=1) for hand in hands], axis=1)
+    for burden in burdens:
+        if burden.segment in hands:
+            held[:, hands.index(burden.segment)] += GRAVITY * eased(burden.mass, len(held), fps)
+    return held
 
 
 def _gaits(skeleton: Skeleton, contacts: Contacts, support: Support) -> tuple[Gait, ...]:

@@ -27,7 +27,6 @@ KNEE_SLING = 1.2  # moment arms below the knee, where fascia keeps a tendon from
 
 _BALL_JOINTS = ("thigh", "upper_arm", "clavicle")
 _SHEATHED_JOINTS = ("lumbar", "thorax", "neck", "head", "hand", "foot", "toes")
-_BOUND_MUSCLES = ("gluteus_maximus",)  # sheets that fascia keeps from sliding sideways off their joint
 Crossing = dict[str, Any]
 
 
@@ -78,7 +77,7 @@ class Tracer:
             "radius": max(arm if sheathed else PULLEY * arm, pulley),
             "flattening": FLATTENING.get(name, 0.0),
             "sheathed": sheathed,
-            "free": name in _BALL_JOINTS and not sheathed and part(muscle.name) not in _BOUND_MUSCLES,
+            "free": name in _BALL_JOINTS and not sheathed,
         }
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from rlmuscle.arrays import FloatArray, IntArray
-from rlmuscle.control.axes import AXES, DRIVEN, JOINTS
+from rlmuscle.control.axes import AXES, JOINTS
 from rlmuscle.control.dynamics import MuscleBodies
 from rlmuscle.control.feedback import Controller
 from rlmuscle.control.rigid import GRAVITY, STEP, joint_quaternions
 from rlmuscle.control.task import Task
-from rlmuscle.control.trajectory import at_frames
+from rlmuscle.control.trajectory import LEAD_IN, at_frames
 from rlmuscle.skeleton import SEGMENTS
 
 OVERLOAD = 0.35  # a reserve above this share of an axis's strength is more than a person could give
@@ -62,27 +62,29 @@ def track(
 ) -> Tracking:
     """Simulate the task, and compare the result with the animator's `poses` (frames, nq)."""
     bodies = MuscleBodies([task], [slice(None)], np.array([emg_weight]))
-    qpos, strength = np.empty((bodies.steps, task.model.nq)), np.empty((bodies.steps, len(DRIVEN)))
-    outcomes = []
+    frame_steps = LEAD_IN + np.arange(len(poses)) / (fps * STEP)
+    before = np.minimum(frame_steps.astype(int), bodies.steps - 2)
+    sampled: dict[str, FloatArray] = {}
     for step in range(bodies.steps):
-        qpos[step], strength[step] = bodies.qpos[0], bodies.senses.strength[0]
-        outcomes.append(bodies.step(controller(bodies.senses)))
+        state = {"qpos": bodies.qpos.copy(), "strength": bodies.senses.strength}
+        state |= vars(bodies.step(controller(bodies.senses)))
+        # Each frame takes its share of the two steps around it, so that no step need be kept.
+        frames = slice(*np.searchsorted(before, (step - 1, step + 1)))
+        past = frame_steps[frames] - before[frames]
+        shares = np.where(before[frames] == step, 1.0 - past, past)[:, None]
+        for name, values in state.items():
+            if name not in sampled:
+                sampled[name] = np.zeros((len(poses), values.shape[1]))
+            sampled[name][frames] += shares * values
         if progress and step % round(0.5 / STEP) == 0:
             progress(step / bodies.steps)
 
-    def sampled(values: FloatArray) -> FloatArray:
-        return at_frames(values, len(poses), fps)
-
-    reached = sampled(qpos)
-    weight = GRAVITY * task.model.body_mass.sum()
+    reached = sampled.pop("qpos")
+    sampled["pelvis_force"] /= GRAVITY * task.model.body_mass.sum()
     return Tracking(
-        activation=sampled(np.vstack([outcome.activation for outcome in outcomes])),
         joint_error=_angles(reached, poses),
-        smoothed_error=_angles(reached, sampled(task.reference.qpos)),
-        muscle_torque=sampled(np.vstack([outcome.muscle_torque for outcome in outcomes])),
-        reserve=sampled(np.vstack([outcome.reserve for outcome in outcomes])),
-        strength=sampled(strength),
-        pelvis_force=sampled(np.vstack([outcome.pelvis_force for outcome in outcomes])) / weight,
+        smoothed_error=_angles(reached, at_frames(task.reference.qpos, len(poses), fps)),
+        **sampled,
     )
 
 

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from rlmuscle.anatomy import fit_anatomy, reference_figure
+from rlmuscle.anatomy import measure_height, reference_figure
+from rlmuscle.anatomy.atlas import load_atlas
 from rlmuscle.body import Body
 from rlmuscle.control.muscles import line_muscles
+from rlmuscle.control.rigid import MODEL_MASS
 from rlmuscle.control.task import Task, prepare_task
 from rlmuscle.rig import read_bvh, retarget_motion
-from rlmuscle.skeleton import Conditions, Figure, Motion, Skeleton
+from rlmuscle.skeleton import Conditions, Motion
 
 HELD_OUT = ("cmu_05", "cmu_13", "cmu_17", "cmu_29", "cmu_127")
 FPS = 30.0
@@ -26,21 +28,30 @@ class ClipEntry:
 
 @dataclass(frozen=True)
 class CorpusConfig:
-    bodies: int = 6
-    tasks: int = 240
-    seconds: float = 3.0  # of each
+    bodies: int = 12
+    tasks: int = 174
+    seconds: float = 2.5  # of each
     height_scale: tuple[float, float] = (0.75, 1.12)
-    girth_scale: tuple[float, float] = (0.9, 1.2)
+    girth_scale: tuple[float, float] = (0.88, 1.25)
     speed: tuple[float, float] = (0.8, 1.25)
     loaded_share: float = 0.25
     max_load: float = 0.08  # body masses in each hand
 
 
 def list_clips(motions: Path) -> list[ClipEntry]:
-    """The clips that the folder's `index.csv` lists."""
+    """The clips that the folder's `index.csv` lists.
+
+    Those of the test subjects are held out. So is every second clip of a category that has one subject, and
+    of the lifts, which no test subject makes.
+    """
     with (motions / "index.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
-    return [ClipEntry(motions / row["file"], row["category"], row["subject"] in HELD_OUT) for row in rows]
+    held = {row["file"] for row in rows if row["subject"] in HELD_OUT}
+    for category in {row["category"] for row in rows}:
+        own = [row for row in rows if row["category"] == category]
+        if category == "lift" or len({row["subject"] for row in own}) == 1:
+            held.update(row["file"] for row in own[1::2])
+    return [ClipEntry(motions / row["file"], row["category"], row["file"] in held) for row in rows]
 
 
 def build_corpus(motions: Path, config: CorpusConfig, seed: int) -> list[Task]:
@@ -60,6 +71,7 @@ def build_corpus(motions: Path, config: CorpusConfig, seed: int) -> list[Task]:
         first = random.integers(max(motion.frames - round(config.seconds * fps), 0) + 1)
         frames = slice(first, first + round(config.seconds * fps))
         load = random.uniform(0.0, config.max_load * body.mass) * (random.random() < config.loaded_share)
+        load = max(load, 1e-3)  # models that step in one batch must have the same parts
         stretch = Motion(fps, motion.position[frames], motion.rotation[frames])
         tasks.append(
             prepare_task(muscles[which], stretch, Conditions.carrying({"hand.L": load, "hand.R": load}))
@@ -68,9 +80,12 @@ def build_corpus(motions: Path, config: CorpusConfig, seed: int) -> list[Task]:
 
 
 def _random_body(config: CorpusConfig, random: np.random.Generator) -> Body:
-    figure: Figure = reference_figure()
+    """The atlas, rescaled. It needs no fit, as the lines are the atlas's on every body."""
+    atlas, figure = load_atlas(), reference_figure()
     girth = random.uniform(*config.girth_scale)
     scale = random.uniform(*config.height_scale) * np.array([girth, girth, 1.0])
-    rest = figure.skeleton
-    skeleton = Skeleton(rest.joints * scale, rest.tips * scale, rest.orientation)
-    return fit_anatomy(replace(figure, skeleton=skeleton, vertices=figure.vertices * scale))
+    skeleton = replace(atlas.skeleton, joints=atlas.skeleton.joints * scale, tips=atlas.skeleton.tips * scale)
+    atlas = atlas.with_points(atlas.points()[0] * scale)
+    figure = replace(figure, skeleton=skeleton, vertices=figure.vertices * scale)
+    mass = MODEL_MASS * float(scale.prod())
+    return Body(figure, atlas.muscles, atlas.bone_surfaces(), measure_height(figure), mass)

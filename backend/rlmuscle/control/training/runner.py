@@ -1,10 +1,13 @@
-"""A training run: imitation of the fixed feedback law, then PPO. It resumes from its last checkpoint."""
+"""A training run: imitation of the fixed feedback law, then PPO. It resumes from its last checkpoint.
 
-import csv
+PPO minimises the tracking error within budgets of reserve, effort and flicker, given as shares of the fixed
+law's. At each checkpoint a price rises if the policy is over that budget, and falls if it is under.
+"""
+
 import json
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,24 +21,32 @@ from rlmuscle.control.policy import FEATURES, TERMS, WIDTH, Policy
 from rlmuscle.control.training.corpus import CorpusConfig, build_corpus
 from rlmuscle.control.training.environment import Costs, TrackingEnvironment
 from rlmuscle.errors import InputError
-from rlmuscle.learning.checkpoint import load_checkpoint, save_checkpoint
-from rlmuscle.learning.ppo import PPO, Config, perceptron
+from rlmuscle.learning.checkpoint import load_checkpoint, save_checkpoint, write_curve
+from rlmuscle.learning.ppo import PPO, Config, Rollout, perceptron
 
-CHECKPOINT_INTERVAL = 10  # iterations
+CHECKPOINT_INTERVAL = 15  # iterations
+BUDGETED = {"reserve": 2.0, "effort": 8.0, "flicker": 2.0}  # how strongly each price answers to the excess
 
 
 @dataclass(frozen=True)
 class TrainingConfig:
     seed: int = 0
     bodies: int = 32  # simulated at once
-    imitation_episodes: int = 6
+    imitation_episodes: int = 4
     imitation_epochs: int = 12
-    critic_iterations: int = 8  # the first of the iterations, in which the policy stays as it is
-    iterations: int = 1100
-    noise: float = 0.4
+    critic_iterations: int = 4  # the first of the iterations, in which the policy stays as it is
+    iterations: int = 450
+    noise: tuple[float, float] = (0.4, 0.6)  # of each action, at the start
     corpus: CorpusConfig = field(default_factory=CorpusConfig)
-    costs: Costs = field(default_factory=Costs)
-    ppo: Config = field(default_factory=lambda: Config(learning_rate=1e-3, discount=0.93, trace_decay=0.85))
+    prices: Costs = field(default_factory=Costs)  # at the start
+    budgets: dict[str, float] = field(
+        default_factory=lambda: {"reserve": 0.9, "effort": 0.985, "flicker": 1.15}
+    )
+    ppo: Config = field(
+        default_factory=lambda: Config(
+            epochs=2, least_noise=0.2, learning_rate=1.5e-3, discount=0.93, trace_decay=0.85
+        )
+    )
 
 
 def train(motions: Path, out: Path, config: TrainingConfig, log: Callable[[str], None] = print) -> None:
@@ -49,39 +60,60 @@ def train(motions: Path, out: Path, config: TrainingConfig, log: Callable[[str],
     started = time.process_time()
     torch.manual_seed(config.seed)
     tasks = build_corpus(motions, config.corpus, config.seed)
-    environment = TrackingEnvironment(tasks, config.bodies, config.ppo.steps, config.costs)
+    environment = TrackingEnvironment(tasks, config.bodies, config.ppo.steps, config.prices)
     policy = Policy()
-    ppo = PPO(policy, perceptron(TERMS + FEATURES, WIDTH, WIDTH, 1), torch.tensor([config.noise]), config.ppo)
+    ppo = PPO(policy, perceptron(TERMS + FEATURES, WIDTH, WIDTH, 1), torch.tensor(config.noise), config.ppo)
     curve: list[dict[str, Any]] = []
     if checkpoint.exists():
         curve = load_checkpoint(checkpoint, ppo)["curve"]
         started -= curve[-1]["cpu_seconds"]
+        environment.prices = replace(config.prices, **{name: curve[-1][f"{name}_price"] for name in BUDGETED})
     else:
         log(f"imitation: mean squared action error {_imitate(policy, environment, config):.2g}")
         save_file(policy.state_dict(), out / "supervised.safetensors")
 
+    law = asdict(environment.examine(fixed_feedback))
     rewards = []
     for iteration in range(curve[-1]["iteration"] if curve else 0, config.iterations):
-        rollout = ppo.collect(environment)
+        rollout = _against_twins(ppo.collect(environment), config.ppo.steps)
         rate = 1.0 - iteration / config.iterations
         ppo.update(rollout, rate=rate, critic_only=iteration < config.critic_iterations)
         rewards.append(rollout.rewards.mean().item())
         done = iteration + 1
         if done % CHECKPOINT_INTERVAL == 0 or done == config.iterations:
+            faults = asdict(environment.examine(policy.control))
+            shares = {name: round(amount / law[name], 3) for name, amount in faults.items()}
+            prices = _repriced(environment.prices, shares, config.budgets)
+            environment.prices = replace(environment.prices, **prices)
             curve.append(
                 {
                     "iteration": done,
                     "body_steps": done * config.bodies * config.ppo.steps,
                     "cpu_seconds": round(time.process_time() - started),
                     "reward": round(float(np.mean(rewards)), 4),
-                    "noise": round(ppo.log_noise.exp().item(), 3),
+                    "noise": round(ppo.log_noise.exp()[0].item(), 3),
                 }
+                | shares
+                | {f"{name}_price": price for name, price in prices.items()}
             )
             rewards.clear()
             save_file(policy.state_dict(), out / "policy.safetensors")
-            _write_curve(out / "curve.csv", curve)
+            write_curve(out / "curve.csv", curve)
             save_checkpoint(checkpoint, ppo, {"curve": curve})
             log(", ".join(f"{name} {value}" for name, value in curve[-1].items()))
+
+
+def _against_twins(rollout: Rollout, steps: int) -> Rollout:
+    """An agent's advantage over its twin. How hard the stretch is, which the critic cannot see, cancels."""
+    advantages = rollout.advantages.view(steps, 2, -1)
+    return replace(rollout, advantages=(advantages - advantages.flip(1)).flatten())
+
+
+def _repriced(prices: Costs, shares: dict[str, float], budgets: dict[str, float]) -> dict[str, float]:
+    factors = {name: np.exp(gain * (shares[name] - budgets[name])) for name, gain in BUDGETED.items()}
+    return {
+        name: round(getattr(prices, name) * float(np.clip(factors[name], 0.7, 1.4)), 3) for name in factors
+    }
 
 
 def _imitate(policy: Policy, environment: TrackingEnvironment, config: TrainingConfig) -> float:
@@ -90,12 +122,13 @@ def _imitate(policy: Policy, environment: TrackingEnvironment, config: TrainingC
     for _ in range(config.imitation_episodes):
         observation = environment.reset()
         for _ in range(config.ppo.steps):
-            senses = environment.bodies.senses
-            action = torch.from_numpy((fixed_feedback(senses) - senses.wanted[0]) / environment.unit).view(
-                -1, 1
-            )
+            senses = environment.episode.bodies.senses
+            correction = (fixed_feedback(senses).torque - senses.wanted[0]) / environment.unit
+            action = torch.nn.functional.pad(torch.from_numpy(correction).view(-1, 1), (0, 1))
             seen.append((observation, action))
-            observation, _, _ = environment.step(action + config.noise * torch.randn_like(action))
+            observation, _, _ = environment.step(
+                action + torch.tensor(config.noise) * torch.randn_like(action)
+            )
     observations, actions = map(torch.cat, zip(*seen, strict=True))
     optimiser = torch.optim.Adam(policy.parameters(), 2e-3)
     for _ in range(config.imitation_epochs):
@@ -105,10 +138,3 @@ def _imitate(policy: Policy, environment: TrackingEnvironment, config: TrainingC
             loss.backward()
             optimiser.step()
     return loss.item()
-
-
-def _write_curve(path: Path, curve: list[dict[str, Any]]) -> None:
-    with path.open("w", newline="") as file:
-        writer = csv.DictWriter(file, list(curve[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(curve)
