@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from rlmuscle.anatomy.atlas import Atlas
 from rlmuscle.anatomy.lattices import stacked, unstacked
-from rlmuscle.anatomy.segments import ALL_INDEX, ALL_PARENTS, ALL_SEGMENTS, widened
+from rlmuscle.anatomy.segments import ALL_INDEX, ALL_SEGMENTS, BONES, SLIDING, widened
 from rlmuscle.anatomy.skinning import along_bone
 from rlmuscle.arrays import BoolArray, FloatArray
 from rlmuscle.body import Bones, Muscle
@@ -14,6 +14,7 @@ from rlmuscle.skeleton import sided
 
 MOST_CARRIERS = 6
 _FLESHY = 0.02  # m; an end with a shorter cord is fixed to its bone
+_ROOTED = 0.012  # m from that bone; the rest of a wide end is free
 _NEIGHBOURHOOD = 0.02  # m
 _BETWEEN = {  # the half-way segments, with those on either side
     "shoulder": (("thorax", "clavicle", "scapula"), ("upper_arm",)),
@@ -21,6 +22,21 @@ _BETWEEN = {  # the half-way segments, with those on either side
     "hip": (("pelvis",), ("thigh",)),
     "knee": (("thigh",), ("shin",)),
 }
+# The muscles that each slider carries, by the start of their names, and whether their origins hold it.
+_SLID = {
+    "groin": (("rectus_femoris", "sartorius", "tensor", "iliacus", "psoas"), True),
+    "pubis": (("pectineus", "adductor_longus", "adductor_brevis", "gracilis"), True),
+    "quadriceps": (("rectus_femoris", "vastus"), False),
+    "seat": (("biceps_femoris_long", "semitendinosus", "semimembranosus", "adductor_magnus"), True),
+    "calf": (("gastrocnemius", "plantaris", "popliteus"), True),
+    "hamstring": (("biceps_femoris", "semitendinosus", "semimembranosus"), False),
+    "biceps": (("biceps_brachii", "brachialis"), False),
+    "epicondyle": (("brachioradialis", "extensor_carpi_radialis_longus", "pronator_teres"), True),
+    "armpit": (("pectoralis_major", "latissimus"), False),
+    "blade": (("trapezius_middle", "trapezius_lower", "rhomboid", "levator"), False),
+    "deltoid": (("deltoid",), True),
+}
+_FIRST_SLIDE = 0.5
 
 
 def _at(*names: str) -> list[int]:
@@ -45,7 +61,8 @@ def first_guides(muscle: Muscle, atlas: Atlas, bones: Bones) -> FloatArray:
     if girdle:
         hand_on("clavicle", "scapula", float(gap("scapula", girdle[0]) < gap("clavicle", girdle[0])))
     if gap("kneecap", muscle.insertion.cord).min() < 0.012:
-        hand_on("shin", "kneecap", 1.0)
+        hand_on("shin", "kneecap", 0.3)
+        hand_on("shin", "quadriceps", 1.0)
 
     along = along_bone(points, *atlas.skeleton.joints[_at("forearm", "hand")]).clip(0, 1)
     radial = 1 / (1 + ((gap("radius") + 0.004) / (gap("ulna") + 0.004)) ** 2)
@@ -60,6 +77,18 @@ def first_guides(muscle: Muscle, atlas: Atlas, bones: Bones) -> FloatArray:
         guides[..., _at(*before)] *= parent / total
         guides[..., _at(*after)] *= child / total
         guides[..., _at(name)] += 2 * parent * child / total
+
+    for name, (stems, at_origin) in _SLID.items():
+        if muscle.name.startswith(stems):
+            if name == "armpit" and muscle.origin.segment < ALL_INDEX["head"]:
+                hand_on("clavicle", name, 1.0)
+            if name == "hamstring":  # its end lies beside the knee, where a turn would throw it forward
+                hand_on("knee", name, 0.7)
+            if name == "seat":
+                hand_on("hip", name, 1.0)
+            nearness = np.linspace(at_origin, not at_origin, len(points))[:, None, None]
+            hand_on(SLIDING[name], name, _FIRST_SLIDE * nearness)
+
     return guides
 
 
@@ -75,24 +104,21 @@ def allowed(muscles: list[Muscle], guides: list[FloatArray], bones: Bones) -> li
     masks = []
     for muscle, own, others in zip(muscles, guides, unstacked(around, muscles), strict=True):
         score = ours * (4 * own.max((0, 1, 2)) + np.quantile(others, 0.9, (0, 1, 2)))
+        score[[_at(name)[0] for name, (stems, _) in _SLID.items() if muscle.name.startswith(stems)]] += 4
         mask = np.broadcast_to(score > max(np.sort(score)[-MOST_CARRIERS - 1], 0.05), own.shape).copy()
         for face, end in ((0, muscle.origin), (-1, muscle.insertion)):
             if norm(np.diff(end.cord, axis=0)).sum() < _FLESHY:
-                mask[face] &= _on_bone(own[face] * mask[face], end.segment)
+                mask[face] &= _on_bone(muscle.control[face], own[face] * mask[face], end.segment, bones)
         masks.append(mask)
     return masks
 
 
-def _on_bone(face: FloatArray, segment: int) -> BoolArray:
+def _on_bone(points: FloatArray, face: FloatArray, segment: int, bones: Bones) -> BoolArray:
     """The carriers of an end face that is fixed to a canonical segment's bones."""
     if 0 < segment < ALL_INDEX["head"]:  # spine and ribs bend
         return face > 0.01
-    family = np.array(
-        [
-            segment in (index, parent if index > ALL_INDEX["toes.R"] else -1)
-            for index, parent in enumerate(ALL_PARENTS)
-        ]
-    )
-    family[_at(*_BETWEEN, "twist")] = False
-    own = face * family
-    return np.where(own.sum(-1, keepdims=True) > 0.7, own > 0.01, face > 0.01)
+    family = [segment, *(_at(bone)[0] for bone, parent in BONES.items() if _at(parent) == [segment])]
+    own = face * np.isin(np.arange(len(ALL_SEGMENTS)), family)
+    gap = KDTree(bones.vertices[bones.weights[:, segment] > 0.5]).query(points)[0]
+    free = gap > _ROOTED + gap.min()
+    return free[..., None] | np.where(own.sum(-1, keepdims=True) > 0.7, own > 0.01, face > 0.01)

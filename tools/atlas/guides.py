@@ -21,13 +21,14 @@ from rlmuscle.rig.rotations import dot, norm
 from tools.atlas.build import both_sides
 from tools.atlas.carriers import MOST_CARRIERS, allowed, first_guides
 from tools.atlas.forces import Specimen
-from tools.atlas.poses import guided, linear, posed, random_pose, transforms
+from tools.atlas.poses import guided, posed, random_pose, transforms
 
-STEPS = 600
-_STRIDES = (0.003, 0.00015)  # m that a step may move a guide in a typical pose, at first and at last
+STEPS = 560
+_STRIDES = (0.004, 0.0002)  # m that a step may move a guide in a typical pose, at first and at last
 _SHORTEST_LEVER = 0.02  # m
 _MOMENTUM, _MEMORY = 0.85, 0.98
-_FAINT = 0.05  # a gradient of this size, in the units of `Specimen.forces`, takes half a stride
+_FAINT = 0.2  # a gradient of this size, in the units of `Specimen.forces`, takes half a stride
+_SINKING = 0.004  # m
 _NUDGE = 1e-3
 _UNUSED = 0.03  # a carrier whose weight never reaches this is dropped
 
@@ -40,12 +41,12 @@ def with_guides(atlas: Atlas, bodies: Sequence[Body], steps: int = STEPS) -> Atl
     carriers = np.array([np.argsort(~mask.any((0, 1, 2)), kind="stable")[:MOST_CARRIERS] for mask in masks])
     columns = carriers.repeat([muscle.control.size // 3 for muscle in muscles], 0)
     weights, free = (np.take_along_axis(stacked(nets), columns, 1) for nets in (first, masks))
-    weights = _on_simplex(weights, free)
+    latent = weights = _on_simplex(weights, free)
 
     specimens = [Specimen(body) for body in bodies]
     blur = sparse.csr_array(sparse.block_diag([_blur(muscle) for muscle in muscles]))
     mean, square, lever = np.zeros((3, *weights.shape))
-    for step in trange(1, steps + 1, desc="guide", mininterval=20):
+    for step in trange(1, steps + 1, desc="guides", disable=None):
         specimen = specimens[step % len(specimens)]
         pull, reach = _pull(specimen, weights, carriers, random)
         pull = blur.T @ (pull * free)
@@ -55,7 +56,10 @@ def with_guides(atlas: Atlas, bodies: Sequence[Body], steps: int = STEPS) -> Atl
         stride = _STRIDES[1] + (_STRIDES[0] - _STRIDES[1]) * (1 - step / steps) * min(step / 15, 1)
         arm = blur @ np.sqrt(lever) + _SHORTEST_LEVER
         change = blur @ (mean / (np.sqrt(square) + _FAINT * arm)) * stride / arm
-        weights = _on_simplex(weights + change, free)
+        # A weight may sink a little below nought, or noise alone would lift it from there.
+        latent = np.maximum(latent + change, -_SINKING / arm)
+        latent /= (free * np.maximum(latent, 0)).sum(1, keepdims=True)
+        weights = _on_simplex(latent, free)
 
     used = [np.broadcast_to(net.max((0, 1, 2)) > _UNUSED, net.shape) for net in unstacked(weights, muscles)]
     guides = np.zeros((len(weights), first[0].shape[-1]))
@@ -77,8 +81,7 @@ def _pull(
     blends = np.einsum("pk,kpc->pc", sampler @ weights, own)
     guides = guided(nodes, blends)
     slopes = np.stack([guided(nodes, blends + _NUDGE * (one - blends)) - guides for one in own], 1) / _NUDGE
-    skin = linear(body.figure.vertices, body.figure.weights @ moves[: body.figure.weights.shape[1]])
-    forces = specimen.forces(guides, linear(body.bones.vertices, body.bones.guides @ moves), skin)
+    forces = specimen.forces(guides, moves)
     cover = sampler.sum(0)[:, None] + 1e-9
     return sampler.T @ dot(slopes, forces[:, None]), sampler.T @ norm(slopes) / cover
 

@@ -44,7 +44,7 @@ def random_pose(random: np.random.Generator) -> Pose:
     roll = np.radians(angle((-5, 30), (-45, 50))) - 0.45 * elevation * np.cos(plane)
     arm = about(np.cos(plane) * Y - np.sin(plane) * X, elevation) @ about(Z, roll)
     # Some rigs never move their clavicles.
-    rhythm = random.choice([0, 0.5, 1]) * np.degrees(elevation) / 6
+    rhythm = random.choice([0, 0.5, 1, 1.6]) * np.degrees(elevation) / 6
     clavicle = (0.0, rhythm + angle((-4, 4), (-8, 16)), angle((-4, 4), (-15, 18)))
     own = Rotation.from_rotvec(clavicle, degrees=True).inv() * Rotation.from_matrix(arm)
     return {
@@ -56,8 +56,8 @@ def random_pose(random: np.random.Generator) -> Pose:
         "upper_arm": tuple(own.as_rotvec(degrees=True)),
         "forearm": (-angle((5, 70), (0, 140)), 0, 0),
         "hand": (angle((-10, 10), (-40, 40)), 0, angle((50, 110), (0, 160))),
-        "thigh": (-angle((-18, 45), (-20, 115)), angle((-4, 10), (-8, 40)), angle((-10, 10), (-25, 25))),
-        "shin": (angle((0, 65), (0, 135)), 0, 0),
+        "thigh": (-angle((-18, 45), (-20, 125)), angle((-4, 10), (-8, 40)), angle((-10, 10), (-25, 25))),
+        "shin": (angle((0, 65), (0, 145)), 0, 0),
         "foot": (angle((-15, 18), (-30, 45)), 0, 0),
     }
 

@@ -2,7 +2,7 @@
 
 from rlmuscle.anatomy.articulation import articulate
 from rlmuscle.anatomy.atlas import reference_figure
-from rlmuscle.anatomy.fitting import fit_anatomy
+from rlmuscle.anatomy.fitting import fit_anatomy, measure_mass
 from rlmuscle.anatomy.physique import measure_height
 
-__all__ = ["articulate", "fit_anatomy", "measure_height", "reference_figure"]
+__all__ = ["articulate", "fit_anatomy", "measure_height", "measure_mass", "reference_figure"]

@@ -7,12 +7,12 @@ import numpy as np
 
 from rlmuscle.anatomy import kneecap, scapula
 from rlmuscle.anatomy.proportions import size_against_atlas
-from rlmuscle.anatomy.segments import ALL_INDEX, ALL_PARENTS, ALL_SEGMENTS, widened
+from rlmuscle.anatomy.segments import ALL_INDEX, ALL_PARENTS, ALL_SEGMENTS, SLIDERS, widened
 from rlmuscle.anatomy.skinning import along_bone, twist_angle
 from rlmuscle.anatomy.tethering import Tethers
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body, Bones
-from rlmuscle.rig.rotations import about, apply, blend, inverse, swing, unit
+from rlmuscle.rig.rotations import about, apply, blend, inverse, norm, rotation_vector, swing, unit
 from rlmuscle.skeleton import INDEX, SEGMENTS, SIDES, Motion, Skeleton, sided
 
 # A blade that turned about the acromion itself would drive its socket into the arm, which the rig holds fast.
@@ -51,12 +51,10 @@ def articulate(body: Body, motion: Motion) -> tuple[Body, Motion]:
 
 def articulated_motion(skeleton: Skeleton, bones: Bones, motion: Motion) -> tuple[Skeleton, Motion]:
     """The skeleton and motion of `articulate`."""
-    found = {
-        sided(name, side): track
-        for side in SIDES
-        for limb in (_shoulder, _forearm, _leg)
-        for name, track in limb(_Side(side, skeleton, bones, motion))
-    }
+    found = {}
+    for side in (_Side(name, skeleton, bones, motion) for name in SIDES):
+        limbs = dict([*_shoulder(side), *_forearm(side), *_leg(side)])
+        found |= {sided(name, side.side): track for name, track in [*limbs.items(), *_sliders(side, limbs)]}
     names, parents = ALL_SEGMENTS[len(SEGMENTS) :], ALL_PARENTS[len(SEGMENTS) :]
     tracks = [found[name] for name in names]
     joints = np.array([track.joint for track in tracks])
@@ -176,8 +174,24 @@ def _leg(side: _Side) -> Iterator[tuple[str, _Track]]:
     )
     track = thigh.hung(knee, apex, turn)
     yield "kneecap", replace(track, position=track.position + apply(thigh.rotation, shift))
+    travel = rotation_vector(turn) @ side.frame("thigh")[0] * norm(cap.mean(0) - knee + shift / 2)
+    slid = thigh.carries(apex) + travel[:, None] * (thigh.rotation @ thigh.axis)
+    yield "quadriceps", _Track(apex, anchor, slid, thigh.rotation)
     yield "hip", thigh.halfway_from(side.track("pelvis"))
     yield "knee", shin.halfway_from(thigh)
+
+
+def _sliders(side: _Side, added: dict[str, _Track]) -> Iterator[tuple[str, _Track]]:
+    scale = size_against_atlas(side.skeleton) * np.array([1 if side.side == "L" else -1, 1, 1])
+    for name, slider in SLIDERS.items():
+        parent, holder = (
+            side.track(slider.parent),
+            added.get(slider.pinned_to) or side.track(slider.pinned_to),
+        )
+        frame = side.frame("thorax" if slider.pinned_to in added else slider.pinned_to)
+        joint = side.track(slider.joint).joint
+        pin = joint + (scale * slider.offset) @ frame
+        yield name, _Track(pin, joint, holder.carries(pin), parent.rotation)
 
 
 def _end(bone: FloatArray, segment: _Track, share: float) -> FloatArray:

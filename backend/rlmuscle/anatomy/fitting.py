@@ -14,6 +14,12 @@ from rlmuscle.body import Body
 from rlmuscle.skeleton import Figure
 
 
+def measure_mass(figure: Figure) -> float:
+    """kg, as `fit_anatomy` estimates it."""
+    placed = fit_proportions(load_atlas(), figure.skeleton)
+    return physique.DENSITY * probe_skin(placed, Envelope(figure)).volume
+
+
 def fit_anatomy(
     figure: Figure,
     *,

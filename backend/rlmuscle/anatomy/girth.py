@@ -26,6 +26,9 @@ _DEEPEST_COVER = 0.016  # the most of the atlas's own fat that is taken away
 _LEAN_GROWTH, _HEAVY_GROWTH = 0.07, 0.012  # how far flesh grows beyond the atlas's before the rest is fat
 _HEAVY_FAT = 0.012  # the least fat anywhere on a heavy body
 _LEAN_WAIST, _HEAVY_WAIST = 0.95, 1.4  # against the atlas's, on the same skeleton
+_NIPPLE, _BUST = 0.095, (1.35, 1.265, 1.195)  # on the atlas: from the midline, and above, at and below it
+_BUST_RISE = (0.004, 0.012)  # from a man's chest to a woman's
+_FLATTER = 0.007  # a woman's pectorals, than the atlas's
 _PATCH = 0.05  # the skin is fitted in patches of this size
 _STEPS = 3
 
@@ -76,10 +79,24 @@ def estimate_fat(atlas: Atlas, probe: Probe) -> FloatArray:
     growth = size * (_LEAN_GROWTH + heavy * (_HEAVY_GROWTH - _LEAN_GROWTH))
     flesh = probe.excess - heavy * _HEAVY_FAT * size
     flesh = np.where(flesh > 0, growth * np.tanh(flesh / growth), flesh)
-    # Breasts, pockets and folds of cloth stand out from their surroundings.
+    flesh -= _breasts(flesh, size)
+    # Pockets and folds of cloth stand out from their surroundings.
     chest = skin.weights[:, INDEX["thorax"]]
     flesh = _lower_envelope(skin, flesh, (0.008 - 0.008 * chest) * size, probe.directions)
     return probe.excess - flesh + SKIN * size
+
+
+def _breasts(flesh: FloatArray, size: float) -> FloatArray:
+    """How much (vertices,), m, of the flesh is breast: a clear rise over the chest above and below it."""
+    x, y, z = load_atlas().skin.vertices.T
+    aside = np.abs(np.abs(x) - _NIPPLE)
+    above, peak, below = (
+        np.mean(flesh[(y < -0.02) & (aside < 0.03) & (np.abs(z - height) < 0.02)]) for height in _BUST
+    )
+    chest = np.interp(z, (_BUST[2], _BUST[0]), (below, above))
+    within = (y < 0) * smoothstep(np.hypot(aside, z - _BUST[1]), 0.12, 0.08)
+    clear = smoothstep(peak - (above + below) / 2, *(size * np.array(_BUST_RISE)))
+    return clear * within * np.maximum(flesh - chest + _FLATTER * size, 0)
 
 
 def fit_girth(atlas: Atlas, probe: Probe, fat: FloatArray) -> Atlas:
