@@ -16,8 +16,8 @@ from rlmuscle.control.axes import link
 from rlmuscle.control.rigid import STEP, to_segment
 from rlmuscle.skeleton import INDEX, SIDES, Conditions, sided
 
-LIFT_TOLERANCE = 0.022  # a limb this far above the lowest one is much less likely to bear weight,
-SLIP_TOLERANCE = 0.3  # and so is a limb that moves over the ground this fast,
+LIFT_TOLERANCE = 0.016  # a limb this far above the lowest one is much less likely to bear weight,
+SLIP_TOLERANCE = 0.22  # and so is a limb that moves over the ground this fast,
 TILT_TOLERANCE = 0.03  # and a point this far above the lowest of its own limb
 LIFT_LIMIT = 0.075  # a limb this far above the lowest one bears none
 FLOOR_TOLERANCE = 0.06  # a moving body this far above the floor is in the air

@@ -13,8 +13,14 @@ from rlmuscle.control.axes import AXES, AXIS_KINDS, AXIS_NAMES, JOINTS
 from rlmuscle.control.paths import joint_coordinates, rotations_of
 from rlmuscle.skeleton import SIDES
 
-# The axis, the degrees at which its ligament is slack and taut, and the most that it gives when taut, N m.
-LIGAMENTS = {"thigh:x": (-25.0, 15.0, -40.0), "shin:x": (8.0, -5.0, 40.0), "toes:x": (5.0, -30.0, 15.0)}
+# By axis: the joint's bend in degrees at which a ligament is slack and taut, and the most that it gives on
+# the left side, N m.
+LIGAMENTS = {
+    "thigh:x": (-25.0, 15.0, -40.0),  # iliofemoral
+    "thigh:y": (-35.0, 5.0, -35.0),  # iliotibial band
+    "shin:x": (8.0, -5.0, 40.0),  # back of the knee
+    "toes:x": (5.0, -30.0, 15.0),  # plantar fascia
+}
 CALF = ("soleus", "gastrocnemius", "plantaris")
 ACHILLES_TORQUES = (0.0, 30.0, 110.0, 250.0)  # N m at the ankle
 ACHILLES_STRETCHES = (0.0, 0.006, 0.015, 0.027)  # m under those
@@ -31,7 +37,8 @@ def ligament_torque(quaternions: FloatArray, net_torque: FloatArray, size: float
         if kind in LIGAMENTS:
             slack, taut, most = LIGAMENTS[kind]
             strain = np.clip((bends[:, JOINTS.index(segment)] - slack) / (taut - slack), 1e-3, 1.0)
-            limit = size * most * strain**2
+            mirrored = AXIS_NAMES[axis].endswith(".R:y")
+            limit = size * (-most if mirrored else most) * strain**2
             torque[:, axis] = limit * np.tanh(np.maximum(net_torque[:, axis] / limit, 0.0))
     return torque
 

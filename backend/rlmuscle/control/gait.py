@@ -11,7 +11,7 @@ from rlmuscle.control.rigid import STEP
 from rlmuscle.control.trajectory import LEAD_IN
 
 PHASE_POINTS = 100
-CONTACT = 0.15  # body weights on a foot that is on the ground
+CONTACT = 0.2  # body weights on a foot that is on the ground
 STRIDE_TIME = (0.45, 2.6)  # s
 STANCE_SHARE = (0.15, 0.8)
 RUNNING_STANCE = (0.5, 0.57)  # share of a stride: below is a run, above is a walk

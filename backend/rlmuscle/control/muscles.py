@@ -29,7 +29,7 @@ from rlmuscle.skeleton import INDEX, SEGMENTS
 
 TABLE = Path(__file__).with_name("muscles.csv")
 PEAK_STRESS = 6e5  # Pa, for a muscle that the table lacks
-CALF_STRENGTH = 0.8  # of the model's, whose calves would walk on a quarter of their activation
+CALF_STRENGTH = 0.7  # of the model's, whose calves would walk on a quarter of their activation
 VOLUME_COST = 0.5  # the power of a muscle's volume by which its squared activation counts
 NEUTRAL_FIBRE = (0.6, 0.97)  # optimal lengths allowed in the neutral pose
 WORKING_FIBRE = (0.45, 1.3)  # and over everyday movement

@@ -26,7 +26,7 @@ SYNERGY_TRUST = 0.08
 SHALLOW_TRUST = 0.3  # in least effort, for the unmeasured muscles of a striding leg that show under the skin
 ANCHOR = 0.05  # in least effort, for all: the deep muscles are left to make up the torque
 LEAST_PEAK = 0.3  # activation at the peak of a gait curve, even where least effort does without the muscle
-CALF_PEAK = 0.5  # an estimate: the models' calves are far stronger than walking needs
+CALF_PEAK = 0.55  # the same for the calf; both are estimates
 # Seconds by which EMG precedes the excitation that the model needs. The running trial is already late.
 EMG_LEAD = {"walk": 0.09, "run": 0.0}
 RELEASE = 0.05  # s; activation is slow to fall, so the excitation falls this far ahead of a curve
