@@ -122,7 +122,7 @@ class Installation:
         problem = None
         if downloads := self._downloads():  # pip prefers the index to a folder, so they go in first
             yield from install("--no-deps", "--no-index", *downloads, span=(0.01, 0.02))
-        yield from self._delete(self._scratch, fraction=0.02)
+        yield from self._delete(self._scratch, status=Status("Finding the packages", 0.02))
         if any(
             self._path("purelib").glob("rlmuscle-*.dist-info")
         ):  # perhaps another build of the same version
@@ -137,7 +137,7 @@ class Installation:
             self._write(damaged=True)
             raise EngineError(f"The engine does not start ({found.detail}). {found.remedy}")
         self._write(wheel=_digest(engine), base=sys.executable)
-        yield from self._delete(self._scratch, fraction=0.96)
+        yield from self._delete(self._scratch, status=Status("Tidying up", 0.96))
         if no_cuda:
             return [found, Finding("CUDA", "absent", "The flesh is solved on the CPU", f"{no_cuda}.")]
         return [found, (yield from check_cuda(self.python, 0.98))]
@@ -154,7 +154,9 @@ class Installation:
     def remove(self) -> Steps[list[Finding]]:
         if self.state() != "absent":
             self._write(damaged=True)
-            yield from self._delete(*(path for path in self.folder.iterdir() if path.is_dir()), fraction=0.5)
+            yield from self._delete(
+                *(path for path in self.folder.iterdir() if path.is_dir()), status=Status("Removing", 0.5)
+            )
             shutil.rmtree(self.folder)
         return []
 
@@ -207,10 +209,9 @@ class Installation:
         files = sorted(self._scratch.glob("pip-unpack-*/*.whl"), key=lambda path: path.stat().st_mtime_ns)
         return list({f.name.partition("-")[0]: f.as_uri() for f in files if zipfile.is_zipfile(f)}.values())
 
-    def _delete(self, *folders: Path, fraction: float) -> Steps[None]:
+    def _delete(self, *folders: Path, status: Status) -> Steps[None]:
         """In another process, as gigabytes take seconds."""
         code = "import shutil, sys\nfor folder in sys.argv[1:]: shutil.rmtree(folder, ignore_errors=True)"
-        status = Status("Tidying up", fraction)
         yield from run_python(Path(sys.executable), ["-I", "-c", code, *folders], self.log, lambda _: status)
 
     def _wheel(self, name: str) -> Path:

@@ -12,7 +12,7 @@ from .preferences import chosen_path, existing_python, installation
 from .setup_operators import CancelSetUp, CheckEngine, RemoveEngine, SetUpEngine, chosen_cuda, session
 
 _STATES = {  # what the user reads, and the button
-    "absent": ("RLMuscle needs its engine, once.", "Set Up Engine"),
+    "absent": ("First, set up the engine.", "Set Up Engine"),
     "interrupted": ("The set-up did not finish.", "Resume Set-Up"),
     "outdated": ("The add-on or Blender has changed.", "Update Engine"),
     "damaged": ("The engine is damaged.", "Repair Engine"),
