@@ -11,7 +11,7 @@ from .anatomy_objects import activation_curves
 from .directing import NEUTRAL
 from .direction_options import SIDES
 from .meshes import baked_objects, skin_meshes
-from .muscle_list import list_muscles, own_names, reach, reset_row, row_for
+from .muscle_list import Pool, list_muscles, reach, reset_row, row_for
 from .operators import CharacterOperator, active_armature
 from .own_muscles import add_muscle, mirror_muscle, own_muscles, remove_muscle, show_shapes, use_meshes
 from .rig_mapping import sample_rig
@@ -90,7 +90,7 @@ class EditCurves(CharacterOperator, Operator):
 
     def run(self, armature: Object) -> None:
         curves, name = activation_curves(armature), armature.rlmuscle.muscles[_active_row(armature)].name
-        found = reach(name, own_names(armature))
+        found = reach(name, Pool.listed(armature))
         if not (found and curves.keys() & set(found.muscles)):
             raise InputError(f"The bake has no curve for {name!r}. Simulate it first.")
         for muscle, curve in curves.items():

@@ -11,7 +11,7 @@ from rlmuscle.settings import MuscleSettings, in_panel
 from . import direct_operators as buttons
 from .baking import has_bake
 from .directing import NEUTRAL
-from .muscle_list import REGIONS, edited_rows, own_names, reach
+from .muscle_list import REGIONS, Pool, edited_rows, reach
 from .operators import active_armature
 from .own_muscles import own_muscles
 from .panel import Subpanel
@@ -26,12 +26,12 @@ def title(name: str) -> str:
 
 def listed_rows(armature: Object) -> list[int]:
     """The places of the rows that the list shows, in its order. No edited row hides behind Mirror."""
-    stored, own, edited = armature.rlmuscle, own_names(armature), edited_rows(armature)
+    stored, pool, edited = armature.rlmuscle, Pool.listed(armature), edited_rows(armature)
     names = stored.muscles.keys()
     sided = {base for base, side in map(split_side, names) if side}
     words, order = stored.muscle_search.lower().replace("_", " ").split(), {}
     for index, name in enumerate(names):
-        found, (base, side) = reach(name, own), split_side(name)
+        found, (base, side) = reach(name, pool), split_side(name)
         region = found.region if found else ""
         usual = found and (base not in names or not side if stored.mirror else side or base not in sided)
         wanted = (
@@ -71,7 +71,7 @@ class MuscleList(UIList):
         active: str,
         index: int,
     ) -> None:
-        found = reach(row.name, own_names(data.id_data))
+        found = reach(row.name, Pool.listed(data.id_data))
         line = layout.row(align=True)
         line.label(text=title(row.name), icon=ROW_ICONS[found.depth] if found else "ERROR", translate=False)
         if index in edited_rows(data.id_data):
@@ -124,7 +124,7 @@ class MusclesPanel(Subpanel, Panel):
 
 
 def _draw_row(layout: UILayout, armature: Object, row: PropertyGroup) -> None:
-    if found := reach(row.name, own_names(armature)):
+    if found := reach(row.name, Pool.listed(armature)):
         layout.label(text=f"{title(row.name)} ({len(found.muscles)})", translate=False)
     else:
         layout.label(text="No muscle has this name now", icon="ERROR")

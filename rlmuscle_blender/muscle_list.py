@@ -43,18 +43,29 @@ class Reach(NamedTuple):
     depth: int  # 0 for a region, 1 for a group and 2 for a muscle
 
 
-def own_names(armature: Object) -> tuple[str, ...]:
-    return tuple(obj.name for obj in own_muscles(armature))
+class Pool(NamedTuple):
+    """The muscles that a row can pick from."""
 
+    own: tuple[str, ...]
+    atlas: bool
 
-def regions_with(own: tuple[str, ...]) -> dict[str, str]:
-    return {**atlas_regions(), **dict.fromkeys(own, OWN)}
+    @classmethod
+    def of(cls, armature: Object, *, atlas: bool = True) -> "Pool":
+        return cls(tuple(obj.name for obj in own_muscles(armature)), atlas)
+
+    @classmethod
+    def listed(cls, armature: Object) -> "Pool":
+        """Without the atlas for a creature, whose list lacks it."""
+        return cls.of(armature, atlas=REGIONS[0] in armature.rlmuscle.muscles)
+
+    def regions(self) -> dict[str, str]:
+        return {**(atlas_regions() if self.atlas else {}), **dict.fromkeys(self.own, OWN)}
 
 
 @lru_cache(maxsize=4096)
-def reach(name: str, own: tuple[str, ...]) -> Reach | None:
+def reach(name: str, pool: Pool) -> Reach | None:
     """None for a name that picks nothing, as after an own muscle is renamed or deleted."""
-    regions, base = regions_with(own), split_side(name)[0]
+    regions, base = pool.regions(), split_side(name)[0]
     try:
         muscles = tuple(np.array(list(regions))[chosen(name, regions)].tolist())
     except InputError:
@@ -67,14 +78,14 @@ def reach(name: str, own: tuple[str, ...]) -> Reach | None:
 
 def row_for(armature: Object, name: str) -> PropertyGroup:
     """The row of this name, added if need be. A name that picks nothing is refused."""
-    chosen(name, regions_with(own_names(armature)))
+    chosen(name, Pool.of(armature).regions())
     _add_rows(armature, [name])
     return armature.rlmuscle.muscles[name]
 
 
 def list_muscles(armature: Object, *, atlas: bool) -> None:
     """Add the rows that are missing: those of the own muscles, and if asked those of the atlas."""
-    regions = (dict(atlas_regions()) if atlas else {}) | dict.fromkeys(own_names(armature), OWN)
+    regions = Pool.of(armature, atlas=atlas).regions()
     wide = [ALL, *(dict.fromkeys(regions.values()) if atlas else ()), *(GROUPS if atlas else ())]
     sided = [name + side for name in wide for side in ("", ".L", ".R") if members(name + side, regions).any()]
     _add_rows(armature, [*sided, *(name for muscle in regions for name in (split_side(muscle)[0], muscle))])
@@ -117,9 +128,9 @@ def reset_row(armature: Object, index: int) -> None:
 
 def edit_steps(armature: Object, frames: range) -> Steps[tuple[Edit, ...]]:
     """The rows that change anything, on each frame. The widest come first, and so yield to others."""
-    rows, own = armature.rlmuscle.muscles, own_names(armature)
+    rows, pool = armature.rlmuscle.muscles, Pool.of(armature)
     edited = edited_rows(armature)
-    widths = {index: len(found.muscles) for index in edited if (found := reach(rows[index].name, own))}
+    widths = {index: len(found.muscles) for index in edited if (found := reach(rows[index].name, pool))}
     order = sorted(widths, key=lambda index: -widths[index])
     values = {index: [[getattr(rows[index], name) for name in KEYED]] for index in order if not edited[index]}
     if keyed := [index for index in order if edited[index]]:

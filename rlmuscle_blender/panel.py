@@ -5,15 +5,16 @@ from typing import cast
 
 from bpy.types import Context, Object, Panel, UILayout
 
-from rlmuscle.settings import ESTIMATED, Settings
+from rlmuscle.settings import ESTIMATED, Settings, in_panel
 
 from .background import BackgroundOperator
+from .bake_status import draw_status
 from .baking import has_bake
 from .declared import automatic
 from .linking import instanced_armature
 from .list_operators import AddLoad, AddSupport, RemoveLoad, RemoveSupport
 from .mapping_operators import FindBones, LoadMapping, ResetMapping, SaveMapping
-from .operators import ClearBake, SimulateMuscles, active_armature
+from .operators import SimulateMuscles, active_armature
 from .plotting import PlotMuscles
 from .sampling import whole_range
 from .setup_panel import draw_setup
@@ -29,7 +30,9 @@ class MusclePanel(Panel):
     def draw(self, context: Context) -> None:
         layout, armature = self.layout, active_armature(context)
         if task := BackgroundOperator.running:
-            layout.progress(factor=task.status.fraction, text=task.status.stage)
+            layout.progress(
+                factor=task.status.fraction, text=f"{task.status.stage}, {task.status.fraction:.0%}"
+            )
             layout.label(text="Press Esc to cancel")
         elif draw_setup(layout):
             _draw_bake(layout, armature)
@@ -55,7 +58,8 @@ def _draw_bake(layout: UILayout, armature: Object | None) -> None:
         layout.separator()
         layout.row().prop(armature.rlmuscle, "view", expand=True)
         layout.row().prop(armature.rlmuscle, "compare", expand=True)
-        layout.operator(ClearBake.bl_idname, icon="TRASH")
+    if armature:
+        draw_status(layout, armature)
 
 
 def _draw_settings(layout: UILayout, armature: Object) -> None:
@@ -84,6 +88,16 @@ class Subpanel:
     @classmethod
     def poll(cls, context: Context) -> bool:
         return active_armature(context) is not None and not BackgroundOperator.running
+
+
+class SimulationPanel(Subpanel, Panel):
+    bl_idname = "RLMUSCLE_PT_simulation"
+    bl_order = 8
+    bl_label = "Simulation"
+
+    def draw(self, context: Context) -> None:
+        for name in in_panel("simulation"):
+            self.layout.prop(cast(Object, active_armature(context)).rlmuscle, name)
 
 
 class BodyPanel(Subpanel, Panel):
@@ -166,4 +180,4 @@ class MappingPanel(Subpanel, Panel):
             row.prop(entry, "corrected", text="", icon="PINNED" if entry.corrected else "UNPINNED")
 
 
-CLASSES = (MusclePanel, BodyPanel, LoadsPanel, ContactsPanel, PlotPanel, MappingPanel)
+CLASSES = (MusclePanel, SimulationPanel, BodyPanel, LoadsPanel, ContactsPanel, PlotPanel, MappingPanel)

@@ -1,6 +1,6 @@
 """Applies an animator's direction between the control and flesh stages."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -53,9 +53,9 @@ class Cast:
 
 def find_rig(character: Character, mapping: Mapping[str, str] | None, direction: Direction) -> Rig:
     """The humanoid in the character; failing that, its own bones, if it has muscles to put on them."""
-    _check_own(direction.muscles)
+    _check_own(direction.muscles, ())
     try:
-        return map_rig(character, mapping)
+        rig = map_rig(character, mapping)
     except NotHumanoid as error:
         if not direction.muscles:
             raise InputError(
@@ -63,8 +63,10 @@ def find_rig(character: Character, mapping: Mapping[str, str] | None, direction:
                 "> Add Muscle or Use Selected Meshes in the panel, or --add-muscle or --mesh-muscle on the "
                 "command line. If it is a humanoid, name its bones under Rig Mapping."
             ) from None
-    frame = Frame(character)
-    return frame.creature(_attached_bones(frame, direction.muscles).ravel())
+        frame = Frame(character)
+        return frame.creature(_attached_bones(frame, direction.muscles).ravel())
+    _check_own(direction.muscles, atlas_regions())
+    return rig
 
 
 def is_humanoid(figure: Figure) -> bool:
@@ -178,10 +180,10 @@ def _checked(edit: Edit, animation: Animation) -> Edit:
     return edit
 
 
-def _check_own(muscles: Sequence[OwnMuscle]) -> None:
+def _check_own(muscles: Sequence[OwnMuscle], others: Iterable[str]) -> None:
     if len(muscles) > MAX_OWN_MUSCLES:
         raise InputError(f"There are {len(muscles)} own muscles, and the limit is {MAX_OWN_MUSCLES}.")
-    taken = set(atlas_regions())
+    taken = set(others)
     for muscle in muscles:
         if muscle.name in taken:
             raise InputError(f"Two muscles are called {muscle.name!r}. Rename your own.")
@@ -261,8 +263,16 @@ def _look(settings: Settings, direction: Direction, body: Body, kept: BoolArray)
                 f"The {name} map needs a number, 0 or more, for each of {len(vertices)} vertices."
             )
     if not kept.all():
-        points = np.array([lattice_points(muscle.control, (10, 4, 1)) for muscle in body.muscles])
-        near, other = (KDTree(points[part].reshape(-1, 3)).query(vertices)[0] for part in (kept, ~kept))
-        within = smoothstep(near - other, FADE * body.height, 0.0)
-        maps["influence"] = within if maps["influence"] is None else within * maps["influence"]
+        maps["influence"] = _over(body, kept) * (1.0 if maps["influence"] is None else maps["influence"])
     return Look(**{name: getattr(settings, name) for name in in_panel("look")}, **maps)
+
+
+def _over(body: Body, kept: BoolArray) -> FloatArray:
+    """(skin vertices,): 1 over the kept muscles, and 0 over others or on a limb that only passes near."""
+    figure = body.figure
+    points = np.array([lattice_points(muscle.control, (10, 4, 1)) for muscle in body.muscles])
+    near, other = (KDTree(points[part].reshape(-1, 3)).query(figure.vertices)[0] for part in (kept, ~kept))
+    carries = np.array([muscle.weights.max(axis=(0, 1, 2)) for muscle in body.muscles])[kept].max(0) > 0.1
+    parents = np.maximum(figure.skeleton.parents, 0)
+    related = carries | np.isin(np.arange(len(parents)), parents[carries])
+    return smoothstep(near - other, FADE * body.height, 0.0) * smoothstep(figure.weights @ related, 0.2, 0.8)

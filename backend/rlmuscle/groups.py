@@ -52,7 +52,7 @@ def split_side(name: str) -> tuple[str, str]:
 def members(name: str, regions: Mapping[str, str]) -> BoolArray:
     """Which of the muscles, given with their regions, one name stands for.
 
-    It may be `ALL`, a region, a group, a muscle, or the first words of muscles' names, in that order of
+    It may be a muscle, `ALL`, a region, a group, or the first words of muscles' names, in that order of
     preference. It means both sides, unless it ends in one.
     """
     if name in regions:
@@ -61,8 +61,8 @@ def members(name: str, regions: Mapping[str, str]) -> BoolArray:
     muscles = [(*split_side(muscle), region) for muscle, region in regions.items()]
     starts = tuple(f"{words}_" for words in GROUPS.get(base, (base,)))
     for matches in (
-        [base in (ALL, region) for _, _, region in muscles],
         [base == muscle for muscle, _, _ in muscles],
+        [base in (ALL, region) for _, _, region in muscles],
         [f"{muscle}_".startswith(starts) for muscle, _, _ in muscles],
     ):
         if any(matches):

@@ -31,6 +31,7 @@ class Settings:
             "label": "Device",
             "help": "Where the flesh is solved",
             "choices": {"auto": "Auto", "cpu": "CPU", "cuda": "CUDA"},
+            "panel": "simulation",
         },
     )
     emg_weight: float = field(
@@ -52,6 +53,7 @@ class Settings:
                 "water": "Water",
                 "hanging": "Hanging by the Hands",
             },
+            "panel": "simulation",
         },
     )
     height: float | None = field(

@@ -71,7 +71,7 @@ def _reaching(cord: FloatArray, joint: FloatArray, far: FloatArray) -> FloatArra
     if short <= FOOTHOLD:
         return cord
     aside = cord[-1] - joint - (FOOTHOLD - short) * (far - joint)
-    aside *= min(0.8, 0.3 * norm(far - joint) / max(norm(aside), TINY))
+    aside *= np.minimum(0.8, 0.3 * norm(far - joint) / (norm(aside) + TINY))
     return np.vstack([cord, joint + FOOTHOLD * (far - joint) + aside])
 
 

@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 
+import igl
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.stats import qmc
 
-from rlmuscle.anatomy.envelope import Envelope
 from rlmuscle.arrays import FloatArray
 from rlmuscle.errors import InputError
 from rlmuscle.rig.rotations import TINY, norm
 from rlmuscle.skeleton import Figure
 
-SAMPLES = 2**15  # in the box about the skin
+SAMPLES = 2**12  # inside the skin
+MOST_TRIES = 2**18  # in the box about it
 STATURE = 4.2  # a person's height, over the cube root of their volume
 
 
@@ -30,18 +31,22 @@ class Bulk:
 
 
 def measure_bulk(figure: Figure) -> Bulk:
-    envelope, skeleton = Envelope(figure), figure.skeleton
+    skeleton = figure.skeleton
     skin = np.intersect1d(figure.triangles, np.flatnonzero(figure.weights.any(axis=1)))
     vertices = figure.vertices[skin].astype(float)
     axes = np.linalg.eigh(np.cov(vertices.T))[1]
     low, sides = (vertices @ axes).min(axis=0), np.ptp(vertices @ axes, axis=0)
-    points = (low + sides * qmc.Sobol(3, scramble=False).random(SAMPLES)) @ axes.T
-    points = points[envelope.depth(points)[0] > 0]
+    winding, sobol = igl.FastWindingNumberBVH(), qmc.Sobol(3, scramble=False)
+    winding.init(figure.vertices.astype(float), figure.triangles.astype(np.int64))
+    points = np.empty((0, 3))
+    while len(points) < SAMPLES and sobol.num_generated < MOST_TRIES:
+        tried = (low + sides * sobol.random(SAMPLES)) @ axes.T
+        points = np.vstack([points, tried[np.abs(winding.winding_number(tried)) > 0.5]])
     if not len(points):
         raise InputError("The skin encloses nothing, so it has no mass. Close it, or give it a thickness.")
     shares = figure.weights[skin[KDTree(vertices).query(points)[1]]].astype(float)
     counts = shares.sum(axis=0)
-    volume, shares = counts * sides.prod() / SAMPLES, shares / np.maximum(counts, TINY)
+    volume, shares = counts * sides.prod() / sobol.num_generated, shares / np.maximum(counts, TINY)
     centre = np.where(counts[:, None] > 0, shares.T @ points, skeleton.joints)
     squares = (shares.T @ (points[:, :, None] * points[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
     spread = (counts > 0)[:, None, None] * (squares - centre[:, :, None] * centre[:, None])

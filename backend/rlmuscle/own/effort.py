@@ -29,7 +29,8 @@ USUAL_ARM = 0.55  # of a joint's radius
 LEAST_RESERVE = 0.1  # of a joint's strength, however many muscles it has been given
 REST_FIBRE = 0.95  # optimal lengths
 FIBRE_OVER_ARM = 3.0  # at the least, so that a turn of one radian leaves a fibre most of its force
-_STEPS_AT_ONCE = 256
+LEAST_ABLE = 0.4  # of its peak force, however short or fast a muscle is
+_STEPS_AT_ONCE = 64
 
 
 def own_activations(
@@ -72,7 +73,8 @@ def own_activations(
         halfway = Rotation.from_rotvec(turns.reshape(-1, 3) / 2).as_matrix().reshape(*turns.shape, 3)
         torque = apply(halfway @ inverse(steps.rotation[:, crossed]), torque)
         able = hill.active_force_length(fibre.clip(*FIBRE_LIMITS)) * hill.force_velocity(velocity)
-        values = at_shown(_shared(torque, arms, vigour * force, able, strength[crossed], radius[crossed]))
+        shares = _shared(torque, arms, vigour * force, strength[crossed], radius[crossed])
+        values = at_shown(np.minimum(shares / np.maximum(able, LEAST_ABLE), 1.0))
     idle = [muscle.name for muscle in muscles if muscle.origin.segment == muscle.insertion.segment]
     return Effort(
         values=np.zeros((motion.frames, len(muscles)), np.float32) if values is None else values,
@@ -110,17 +112,9 @@ def _repeated(conditions: Conditions, frames: int, period: int | None) -> Condit
 
 
 def _shared(
-    torque: FloatArray,
-    arms: FloatArray,
-    force: FloatArray,
-    able: FloatArray,
-    strength: FloatArray,
-    radius: FloatArray,
+    torque: FloatArray, arms: FloatArray, force: FloatArray, strength: FloatArray, radius: FloatArray
 ) -> FloatArray:
-    """Activations (steps, muscles) for torques (steps, joints, 3), at a cost that grows with a muscle's size.
-
-    `able` (steps, muscles) is the share of its `force` that each can give at its length and speed.
-    """
+    """The share (steps, muscles) of its peak force that each gives, for torques (steps, joints, 3)."""
     lengths = np.linalg.norm(arms, axis=1)
     own = lengths**2 @ force
     spans = (lengths**2 * force) @ (lengths > 0).sum(axis=0) / (own + TINY)  # reserves cross one joint only
@@ -130,13 +124,13 @@ def _shared(
     wanted = (torque / strength[:, None]).reshape(len(torque), -1)
     parts = []
     for first in range(0, len(wanted), _STEPS_AT_ONCE):
-        batch = np.s_[first : first + _STEPS_AT_ONCE]
-        count = len(wanted[batch])
+        batch = wanted[first : first + _STEPS_AT_ONCE]
+        count = len(batch)
         problem = Problem(
-            (gain * able[batch, None]).astype(np.float32),
+            np.tile(gain, (count, 1, 1)).astype(np.float32),
             np.zeros((count, len(force)), np.float32),
             np.tile(force.mean() / force, (count, 1)).astype(np.float32),
             np.tile((slack / strength**2).repeat(3), (count, 1)).astype(np.float32),
         )
-        parts.append(allocate(problem, wanted[batch], np.zeros_like(wanted[batch]))[0])
+        parts.append(allocate(problem, batch, np.zeros_like(batch))[0])
     return np.vstack(parts)

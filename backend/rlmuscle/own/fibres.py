@@ -107,7 +107,7 @@ def _closed(name: str, vertices: FloatArray, triangles: IntArray) -> tuple[Float
 
 def _tetrahedralised(name: str, vertices: FloatArray, triangles: IntArray) -> tuple[FloatArray, IntArray]:
     """By fTetWild, which also takes surfaces that cut through themselves. Only the largest piece is kept."""
-    diagonal = norm(np.ptp(vertices, axis=0))
+    diagonal = float(norm(np.ptp(vertices, axis=0)))
     volume = np.linalg.det(vertices[triangles]).sum() / 6
     thickness = 4 * volume / igl.doublearea(vertices, triangles).sum() if volume > 0 else 0.0
     if not thickness > THINNEST * diagonal:
@@ -122,7 +122,7 @@ def _tetrahedralised(name: str, vertices: FloatArray, triangles: IntArray) -> tu
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):  # it leaves a file behind
         nodes, tets = tetrahedralize(
             vertices,
-            triangles,
+            triangles.astype(np.int32),
             edge_length_abs=max((8 * volume / TETS) ** (1 / 3), 0.045 * diagonal),  # it fills the whole box
             epsilon=0.09 * thickness / diagonal,
             num_opt_iter=1,

@@ -15,7 +15,7 @@ RINGS = 11
 # A ring is the rim of a grid of 5 by 3, across the muscle and through it. It starts on the deep face.
 RIM = np.array([[0, 1, 2, 3, 4, 4, 4, 3, 2, 1, 0, 0], [0, 0, 0, 0, 0, 1, 2, 2, 2, 2, 2, 1]])
 ROUNDING = 0.7  # of the grid's corners; at 1 they would be flat
-END_GIRTH = 0.4  # over the belly's
+END_GIRTH = 0.33  # over the belly's
 UNDER_SKIN = 0.88  # of the way from the bone to the skin, where the outer face lies
 FLATTEST = 1.8  # of a limb, depth over width: a longer ray has run on into the trunk
 
@@ -61,10 +61,13 @@ def spindle(
     outward, sideways = _frames(_smoothed(axis, 2), towards)
     room = np.minimum(*(_to_skin(character, axis, sign * sideways) for sign in (1, -1)))
     depth = np.minimum(_to_skin(character, axis, outward), FLATTEST * room)
-    girth = END_GIRTH + (1 - END_GIRTH) * np.sin(np.pi * np.linspace(0, 1, RINGS) ** 0.85)[:, None]
-    half_thickness = 0.33 * thickness * girth * depth
+    # The belly ends at the last joint, and a tendon crosses it.
+    fleshy = np.clip(1.1 - norm(ends[1] - joints[-1]) / norm(np.diff(axis, axis=0)).sum(), 0.75, 1.0)
+    within = np.minimum(np.linspace(0, 1, RINGS) / fleshy, 1.0)[:, None]
+    girth = END_GIRTH + (1 - END_GIRTH) * np.sin(np.pi * within**0.9)
+    half_thickness = 0.37 * thickness * girth * depth
     half_width = 0.6 * width * girth * np.minimum(room, 1.5 * depth)
-    top = UNDER_SKIN * depth * (0.6 + 0.4 * girth)
+    top = UNDER_SKIN * depth * (0.55 + 0.45 * girth)
     centres = _smoothed(axis + outward * (top - half_thickness), 3)
 
     outward, sideways = _frames(centres, towards)
@@ -101,5 +104,5 @@ def _to_skin(character: Character, starts: FloatArray, directions: FloatArray) -
         if (hits > 0).any():
             distances[ray] = hits[hits > 0].min()
     usual = np.nanmedian(distances) if np.isfinite(distances).any() else 0.15 * norm(starts[-1] - starts[0])
-    distances = np.clip(np.nan_to_num(distances, nan=usual), 0.5 * usual, 1.5 * usual)
+    distances = np.clip(np.nan_to_num(distances, nan=float(usual)), 0.5 * usual, 1.5 * usual)
     return np.maximum(_smoothed(distances[:, None], 2), 0.4 * usual)
