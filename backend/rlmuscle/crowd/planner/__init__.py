@@ -1,0 +1,1 @@
+"""Where people walk next: a diffusion model of paths, and the guidance that steers it."""

@@ -1,0 +1,275 @@
+"""Keeps a plan for each of many people on their way, and draws it anew from where they really are."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from rlmuscle.arrays import BoolArray, FloatArray, IntArray
+from rlmuscle.crowd.planner.courtesy import Courtesy
+from rlmuscle.crowd.planner.guidance import (
+    AIM,
+    NEAR,
+    ROUTE_POINTS,
+    ROUTE_SPACING,
+    TOP_SPEED,
+    VEHICLE_SPACE,
+    Guide,
+    World,
+)
+from rlmuscle.crowd.planner.maps import BOX, Map, box_clearance
+from rlmuscle.crowd.planner.plans import BEAT, HORIZON, KNOTS, PAST, POINT_TIMES, TICK, places_at
+from rlmuscle.crowd.planner.routes import Router
+from rlmuscle.crowd.planner.sampling import Sampler, observe
+
+REPLAN = 5  # ticks
+REACHED = 0.4  # m
+_PERSONAL_SPACE = 0.4  # m
+_LEEWAY = 0.2
+_FIDGET = 0.2  # m/s; slower than this, people stand
+_BRAKING = 0.6  # m/s²
+_PATIENCE = (
+    15  # ticks; someone who gets no nearer to a goal that is close, for this long, stays where they are
+)
+_CLOSE = 2.5  # m
+_TURN = 24  # people, for whom another turn is worth its overhead
+_BATCH = 256  # people in one pass of the network
+_KNOT_TIMES = BEAT * np.arange(1, KNOTS + 1)
+_NO_VEHICLES = np.zeros((0, len(POINT_TIMES)), BOX)
+
+Judge = Callable[[IntArray, np.ndarray, np.ndarray], FloatArray]  # people, starts and plans, to further costs
+
+
+@dataclass(frozen=True)
+class Waypoint:
+    place: complex
+    time: float | None = None  # s
+
+
+@dataclass(frozen=True)
+class Traveller:
+    start: complex
+    waypoints: tuple[Waypoint, ...] = ()  # they stay at the last; with none, they wander
+    speed: float = 1.3  # m/s
+    radius: float = 0.27  # m
+    delay: float = 0.0  # s
+    group: int = -1  # -1 for one of their own
+    companion: int = -1
+    gap: float = 1.0  # m, from the companion
+    abreast: bool = False
+    avoid_people: float = 1.0
+    avoid_obstacles: float = 1.0
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    map: Map
+    router: Router
+    hazard: FloatArray | None = None  # as for the `Router`
+    vehicles: Callable[[FloatArray], np.ndarray] = field(default=lambda times: _NO_VEHICLES)  # boxes, by time
+    judge: Judge | None = None
+
+
+class Steering:
+    """Call `plan`, let a `TICK` pass, and report the outcome to `moved`."""
+
+    def __init__(
+        self,
+        travellers: Sequence[Traveller],
+        around: Surroundings,
+        sampler: Sampler,
+        random: np.random.Generator,
+    ) -> None:
+        self.travellers, self.around, self._sampler, self._random = travellers, around, sampler, random
+        count = len(travellers)
+        starts = np.array([each.start for each in travellers], complex)
+        self.ticks = 0
+        self.history = np.tile(starts[:, None], 2 * PAST - 1)  # by tick; the last is now
+        self.velocity = np.zeros(count, complex)
+        self.tracks = np.tile(starts[:, None], len(POINT_TIMES))  # where everyone means to be
+        self.next = np.zeros(count, int)  # waypoint
+        self.resting = np.zeros(count, bool)  # at the last
+        self.radii = np.array([each.radius for each in travellers])
+        self.groups = np.array(
+            [each.group if each.group >= 0 else -1 - row for row, each in enumerate(travellers)]
+        )
+        self.ahead = np.array([self._first_way(each) for each in travellers])
+        self._delays = np.array([each.delay for each in travellers])
+        self._age = np.full(count, -1)  # ticks, of the plan; -1 without one
+        self._turns = 2 * (np.unique(self.groups, return_inverse=True)[1] % (1 + count // _TURN)) % REPLAN
+        self._courtesy, self._held_up = Courtesy(around.map, count), np.zeros(count)
+        self._nearest, self._stalled = np.full(count, np.inf), np.zeros(count, int)
+
+    @property
+    def time(self) -> float:
+        return self.ticks * TICK
+
+    @property
+    def places(self) -> np.ndarray:
+        return self.history[:, -1]
+
+    def plan(
+        self, urgent: BoolArray | bool = False, able: BoolArray | bool = True
+    ) -> tuple[IntArray, np.ndarray]:
+        """Who has a new plan, and those plans (people, KNOTS + 1). Groups take turns, unless it is `urgent`.
+
+        Those who are not `able` get none, and keep whatever `tracks` they are given.
+        """
+        boxes = self.around.vehicles(self.time + POINT_TIMES)
+        threatened = box_clearance(boxes[:, :16].ravel(), self.places) < self.radii + 0.5 * VEHICLE_SPACE
+        self.resting &= ~threatened
+        walking = ((self._delays <= self.time) | threatened) & ~self.resting & able
+        self._delays[walking] = 0.0
+        for person in np.flatnonzero(walking):
+            self._tick_off(person)
+        self._courtesy.forget(self.resting | ~walking)
+        stopping = np.flatnonzero(walking & self.resting)
+        due = (self._turns == self.ticks % REPLAN) | (self._age < 0) | urgent & (self._age >= 2)
+        who = np.flatnonzero(walking & ~self.resting & due)
+        halts = self.velocity[stopping, None] * np.maximum(1.0 - np.arange(KNOTS + 1) / 2, 0.0)
+        self.tracks[stopping] = places_at(self.places[stopping], halts, POINT_TIMES)
+        plans = [self.draw(who[first : first + _BATCH], boxes) for first in range(0, len(who), _BATCH)]
+        self._age[who], self._age[stopping] = 0, -1
+        return np.append(stopping, who), np.concatenate([halts, *plans])
+
+    def moved(self, places: np.ndarray, velocities: np.ndarray, ahead: np.ndarray) -> None:
+        self.ticks += 1
+        self._age[self._age >= 0] += 1
+        self.history = np.column_stack([self.history[:, 1:], places])
+        self.tracks = np.column_stack([self.tracks[:, 1:], 2 * self.tracks[:, -1] - self.tracks[:, -2]])
+        idle = self._age < 0
+        self.tracks[idle] += (places - self.tracks[:, 0])[idle, None]
+        self.velocity, self.ahead = velocities, ahead
+
+    def draw(self, who: IntArray, boxes: np.ndarray = _NO_VEHICLES) -> np.ndarray:
+        """Plans for these people, which become their `tracks`."""
+        around, aims = self.around, np.zeros(len(who), AIM)
+        aims["person"], aims["start"] = who, self.places[who]
+        aims["earlier"] = self.tracks[who] + (self.places - self.tracks[:, 0])[who, None]
+        aims["steady"], aims["hazards"] = self._age[who] >= 0, around.hazard is not None
+        soon = np.column_stack([self.tracks[:, 5].real, self.tracks[:, 5].imag])
+        near = KDTree(soon).query(soon[who], np.arange(1, NEAR + 2), distance_upper_bound=15.0)[1]
+        near = np.where((near == who[:, None]) | (near == len(soon)), -1, near)
+        aims["near"] = np.sort(near, axis=1)[:, 1:]
+        for person, aim in zip(who, aims, strict=True):
+            self._aim(person, aim)
+        map = around.map
+        hazard = map.distances if around.hazard is None else around.hazard
+        world = World(
+            self.tracks,
+            self.radii,
+            self.groups,
+            self._courtesy.ranks,
+            map.distances,
+            hazard,
+            map.origin,
+            map.cell,
+            boxes,
+        )
+        seen = observe(self.history[:, ::2], self.velocity, self.ahead, who, map)
+        judge = around.judge and (lambda plans: around.judge(who, self.places[who], plans))
+        plans = self._sampler.plan(seen, self._random, Guide(aims, world), judge)
+        plans[np.abs(plans[:, 1:4]).max(axis=1) < _FIDGET, 1:4] = 0.0
+        self.tracks[who] = places_at(self.places[who], plans, POINT_TIMES)
+        return plans
+
+    def _first_way(self, traveller: Traveller) -> complex:
+        if not traveller.waypoints:
+            return 1.0 + 0j
+        corners = self.around.router.route(traveller.start, traveller.waypoints[0].place)
+        return np.exp(1j * (np.angle(corners[1] - corners[0]) + 0.25 * self._random.normal()))
+
+    def _tick_off(self, person: int) -> None:
+        waypoints = self.travellers[person].waypoints
+        if not waypoints:
+            return
+        waypoint = waypoints[self.next[person]]
+        distance = abs(waypoint.place - self.places[person])
+        if distance < self._nearest[person] - 0.1 or distance > _CLOSE:
+            self._nearest[person], self._stalled[person] = distance, 0
+        self._stalled[person] += 1
+        stalled = self._stalled[person] > _PATIENCE
+        if waypoint is waypoints[-1]:
+            self.resting[person] = (distance < REACHED or stalled) and abs(self.velocity[person]) < 0.3
+            return
+        passed = distance < REACHED or stalled or self._nearest[person] < min(1.0, distance - 0.1)
+        if passed and (waypoint.time is None or self.time >= waypoint.time - TICK):
+            self.next[person] += 1
+            self._nearest[person] = np.inf
+
+    def _aim(self, person: int, aim: np.void) -> None:
+        traveller = self.travellers[person]
+        aim["people"], aim["obstacles"] = traveller.avoid_people, traveller.avoid_obstacles
+        aim["speed"], aim["pace"] = 1.0, traveller.speed
+        aim["space"], aim["leeway"] = _PERSONAL_SPACE, _LEEWAY
+        if traveller.waypoints:
+            self._lead(person, aim)
+        if traveller.companion >= 0 and not self.resting[traveller.companion]:
+            ease = 1.0 - 0.9 * max(self._held_up[person], self._courtesy.is_queueing(person))
+            aim["companion"], aim["gap"], aim["together"] = traveller.companion, traveller.gap, ease
+            aim["beside"] = ease**2 * (0.6 if traveller.abreast else 0.05)
+            left = (
+                (self.places[person] - self.places[traveller.companion]) / self.ahead[traveller.companion]
+            ).imag
+            aim["gap"] *= np.copysign(1.0, left)
+
+    def _lead(self, person: int, aim: np.void) -> None:
+        """Set the route, the pace along it, and the waypoint."""
+        traveller = self.travellers[person]
+        waypoints = traveller.waypoints[self.next[person] :]
+        corners, marks = self.places[person, None], []
+        for waypoint in waypoints:
+            corners = np.append(corners, self.around.router.route(corners[-1], waypoint.place)[1:])
+            along = np.append(0.0, np.cumsum(np.abs(np.diff(corners))))
+            marks.append(along[-1])
+            if waypoint.time is not None and len(marks) > 1 and along[-1] > TOP_SPEED * HORIZON:
+                break
+        speed, end, first = traveller.speed, marks[-1], waypoints[0]
+        stays = len(waypoints) == 1
+        timed = [
+            (mark, each.time - self.time)
+            for mark, each in zip(marks, waypoints, strict=False)
+            if each.time is not None
+        ]
+        if timed:
+            mark, left = timed[0]
+            slowing = 0.5 * speed / _BRAKING * (mark == marks[-1]) * min(left / 4, 1.0)
+            needed = mark / (left - slowing) if left > TICK else 1.3 * speed
+            if needed < 0.5 * speed and left > 1.0:  # they would dawdle, so they go there and wait
+                end, stays = mark, mark == marks[0]
+            speed = np.clip(needed, 0.5 * speed, TOP_SPEED)
+        else:
+            speed *= self._company_pace(person)
+        now = abs(self.velocity[person])
+        route = np.interp(np.minimum(ROUTE_SPACING * np.arange(ROUTE_POINTS), end), along, corners)
+        aim["route"], allowed = self._courtesy.pass_through(person, route, now, traveller.radius)
+        end, stays = min(end, allowed), stays and allowed == np.inf
+        pace = np.minimum(speed, now + 1.0 * _KNOT_TIMES + 0.2)
+        gone = BEAT * (np.cumsum(pace) - pace / 2 + now / 2)
+        for knot in range(KNOTS):
+            if (most := np.sqrt(2 * _BRAKING * max(end - gone[knot], 0.0))) < pace[knot]:
+                gone[knot + 1 :] -= BEAT * (pace[knot] - most)
+                pace[knot] = most
+        aim["pace"], aim["progress"], aim["speed"] = pace, 1.0, 0.0
+        aim["leeway"] *= 1.0 + bool(timed)  # the waypoint keeps them on time
+        slow = np.clip(1.6 - 2.0 * now / speed, 0.0, 1.0) * (self._age[person] >= 0)
+        self._held_up[person] += 0.5 * (slow - self._held_up[person])
+        aim["space"] *= 1.0 - 0.8 * self._held_up[person]
+        aim["place"], aim["stay"] = first.place, stays
+        if stays:
+            aim["waypoint"], aim["when"] = 1.0, np.append(_KNOT_TIMES[pace < 0.2], np.inf)[0]
+        elif (
+            first.time is not None
+            and first.time > self.time + TICK
+            and marks[0] < TOP_SPEED * (first.time - self.time)
+        ):
+            aim["waypoint"], aim["when"] = 1.0, first.time - self.time
+        elif marks[0] < gone[-1]:
+            aim["waypoint"], aim["when"] = 0.3, np.nan
+
+    def _company_pace(self, person: int) -> float:
+        """Those ahead of their group slow down, and those behind hurry."""
+        company = self.places[(self.groups == self.groups[person]) & ~self.resting]
+        lead = ((self.places[person] - company.mean()) / self.ahead[person]).real
+        return float(np.clip(1.0 - 0.3 * lead, 0.55, 1.25))

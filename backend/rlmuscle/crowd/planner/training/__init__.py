@@ -1,0 +1,1 @@
+"""Trains the planner on ORCA scenes and on recorded pedestrians."""

@@ -1,0 +1,1 @@
+"""A crowd in its surroundings: from what the user sets up to where everyone walked."""
