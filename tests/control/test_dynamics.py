@@ -1,7 +1,7 @@
 import mujoco
 import numpy as np
 
-from benchmarks.control import curl
+from benchmarks.control.curl import curl
 from rlmuscle.body import Body
 from rlmuscle.control.axes import AXIS_NAMES, DRIVEN, GUIDED
 from rlmuscle.control.dynamics import MuscleBodies
@@ -32,7 +32,7 @@ def test_the_reported_torques_are_what_moves_the_body(body: Body, muscles: LineM
         )
         mujoco.mj_inverse(task.model, data)
         applied = (
-            outcomes[step].muscle_torque[0] + outcomes[step].reserve[0] + task.support.force[step, DRIVEN]
+            outcomes[step].muscle_torque[0] + outcomes[step].reserve[0] + task.reference.support[step, DRIVEN]
         )
         np.testing.assert_allclose(data.qfrc_inverse[DRIVEN], applied, atol=1e-3)
     assert abs(outcomes[-1].reserve[0, ELBOW]) < 0.05 * abs(outcomes[-1].muscle_torque[0, ELBOW])
@@ -45,8 +45,8 @@ def test_a_relaxed_arm_drops_its_load(body: Body, muscles: LineMuscles) -> None:
     bodies = MuscleBodies([task, task], [slice(60, 120)] * 2, np.zeros(2))
     for _ in range(30):
         request = fixed_feedback(bodies.senses)
-        request[1, ELBOW] = 0.0
+        request.torque[1, ELBOW] = 0.0
         bodies.step(request)
     working, relaxed = np.degrees(np.abs(bodies.senses.error[:, ELBOW]))
     assert working < 1.0
-    assert relaxed > 10.0
+    assert relaxed > 20.0

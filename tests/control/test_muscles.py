@@ -4,34 +4,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
 
+from benchmarks.control.trial import arms_of, turned
 from rlmuscle.body import Body
-from rlmuscle.control.axes import AXIS_NAMES, JOINTS, part
+from rlmuscle.control.axes import part
 from rlmuscle.control.muscles import TABLE, LineMuscles, line_muscles
 from rlmuscle.control.task import ArmLayout
-from rlmuscle.skeleton import INDEX
+from rlmuscle.control.tracing import ROUTES
+from tools.muscle_routes import measured_routes
 from tools.muscle_table import measured_table
 
 
 def table() -> list[dict[str, str]]:
     with TABLE.open(newline="") as file:
         return list(csv.DictReader(file))
-
-
-def turned(axis: str, degrees: np.ndarray) -> np.ndarray:
-    """Joint quaternions of the neutral pose with one axis turned."""
-    segment, letter = axis.split(":")
-    turns = np.zeros((len(degrees), len(JOINTS), 3))
-    turns[:, JOINTS.index(INDEX[segment]), "xyz".index(letter)] = np.radians(degrees)
-    return np.roll(Rotation.from_rotvec(turns.reshape(-1, 3)).as_quat(), 1, axis=1).reshape(
-        len(degrees), -1, 4
-    )
-
-
-def arms_of(muscles: LineMuscles, name: str, axis: str, degrees: np.ndarray) -> np.ndarray:
-    arms = ArmLayout(muscles).matrices(muscles.paths.moment_arms(turned(axis, degrees)))
-    return arms[:, AXIS_NAMES.index(axis), muscles.names.index(name)]
 
 
 @pytest.mark.parametrize(
@@ -84,3 +70,16 @@ def test_a_muscle_that_the_table_lacks_gets_its_strength_from_its_volume(
 
 def test_the_table_holds_the_models_parameters(data_dir: Path) -> None:
     assert table() == measured_table(data_dir)
+
+
+def test_the_routes_are_the_models(data_dir: Path) -> None:
+    assert list(csv.reader(ROUTES.read_text().splitlines())) == measured_routes(data_dir)
+
+
+def test_leverage_follows_height_and_not_the_fit(body: Body, muscles: LineMuscles) -> None:
+    squeezed = tuple(replace(one, control=one.control * [0.9, 0.8, 1.0]) for one in body.muscles)
+    taller = line_muscles(replace(body, muscles=squeezed, height=1.2 * body.height))
+    rest = muscles.paths.rest[None]
+    np.testing.assert_allclose(
+        taller.paths.moment_arms(rest), 1.2 * muscles.paths.moment_arms(rest), atol=1e-5
+    )

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.control import clip_on
+from benchmarks.characters import clip_on
 from rlmuscle import wire
 from rlmuscle.body import Body
 from rlmuscle.control import find_activations

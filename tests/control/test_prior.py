@@ -4,7 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.control import Trial, clip_on, correlations, falisse_curves, mean_strides
+from benchmarks.characters import clip_on
+from benchmarks.control.emg import correlations, falisse_curves, strides
+from benchmarks.control.trial import Trial
 from rlmuscle.body import Body
 from rlmuscle.control.gait import find_gait
 from rlmuscle.control.muscles import LineMuscles
@@ -48,7 +50,8 @@ def test_the_weight_brings_walking_closer_to_unseen_emg(body: Body, data_dir: Pa
     curves, results = falisse_curves(), [trial.run(weight) for weight in (0.0, 0.5)]
     off, on = (
         correlations(
-            mean_strides([trial], [result], list(curves), by_phase=False), np.array([*curves.values()])
+            strides([trial], [result], list(curves), by_phase=False).mean(axis=0),
+            np.array([*curves.values()]),
         ).mean()
         for result in results
     )

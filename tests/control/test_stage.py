@@ -5,9 +5,13 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from benchmarks.control import VASTI, clip_on, curl, posed
+from benchmarks.characters import clip_on
+from benchmarks.control.curl import curl
+from benchmarks.control.tracking import VASTI
+from benchmarks.control.trial import posed
 from rlmuscle.body import Body
-from rlmuscle.control import find_activations
+from rlmuscle.control import find_activations, given_activations
+from rlmuscle.control.elastic import CALF
 from rlmuscle.errors import InputError
 from rlmuscle.results import Activations
 from rlmuscle.skeleton import INDEX, SEGMENTS, Burden, Conditions, Motion
@@ -144,6 +148,21 @@ def test_a_fist_works_the_finger_flexors_and_the_wrist_extensors_answer(body: Bo
     assert result.tracking_error_deg < 0.5
 
 
+def test_a_grip_tightens_with_its_load(body: Body) -> None:
+    still = Motion.at_rest(body.figure.skeleton, 3, 24)
+    result = find_activations(body, still, 0.5, conditions=Conditions.carrying({"hand.L": 5, "hand.R": 25}))
+    light, heavy = (level(body, result, f"flexor_digitorum_profundus.{side}")[-1] for side in "LR")
+    assert 0.05 < light < 0.2
+    assert heavy > 3 * light
+
+
+def test_given_activations_get_the_same_lines(body: Body, squat: Motion, squatting: Activations) -> None:
+    given = given_activations(body, squat, squatting.values)
+    np.testing.assert_array_equal(given.lengthening, squatting.lengthening)
+    rigid = [not muscle.name.startswith(CALF) for muscle in body.muscles]
+    np.testing.assert_allclose(given.velocity[:, rigid], squatting.velocity[:, rigid], atol=1e-3)
+
+
 def test_a_snap_is_carried_by_reserves_and_named(body: Body) -> None:
     kick = Rotation.from_rotvec(np.outer(np.arange(40) >= 20, [-130, 0, 0]), degrees=True)
     skeleton = body.figure.skeleton
@@ -186,7 +205,7 @@ def test_bad_input_is_refused_by_name(body: Body, squat: Motion) -> None:
 def test_calves_push_and_rest_in_an_unseen_walk(body: Body, data_dir: Path) -> None:
     result = find_activations(body, clip_on(body, data_dir / "motions" / "cmu_05_01.bvh", 24), 0.5)
     for name in ("soleus.L", "soleus.R", "gastrocnemius_medialis.L", "gastrocnemius_medialis.R"):
-        assert level(body, result, name).max() > 0.15  # a slow, crouched walk
+        assert level(body, result, name).max() > 0.3
         assert level(body, result, name).min() < 0.02
     assert result.tracking_error_deg < 2.5
-    assert result.reserve_share < 0.1
+    assert result.reserve_share < 0.05

@@ -5,7 +5,9 @@ import pytest
 import trimesh
 from scipy.spatial.transform import Rotation
 
-from benchmarks.control import clip_on, measured_walk, posed
+from benchmarks.characters import clip_on
+from benchmarks.control.measured import measured_walk
+from benchmarks.control.trial import posed
 from rlmuscle.body import Body
 from rlmuscle.character import Item
 from rlmuscle.control import find_activations
@@ -86,8 +88,8 @@ def test_a_prone_body_swims_unless_it_is_propped_up(
 @pytest.mark.usefixtures("data_dir")
 def test_loads_from_motion_alone_match_a_force_plate(body: Body) -> None:
     for name, (ours, theirs) in measured_walk(body)[1].items():
-        assert np.corrcoef(ours, theirs)[0, 1] > 0.85, name
-        assert np.abs(ours).max() == pytest.approx(np.abs(theirs).max(), rel=0.25), name
+        assert np.corrcoef(ours, theirs)[0, 1] > 0.9, name
+        assert np.abs(ours).max() == pytest.approx(np.abs(theirs).max(), rel=0.2), name
 
 
 def box(middle: np.ndarray, sides: tuple[float, float, float]) -> Item:

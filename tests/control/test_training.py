@@ -1,15 +1,20 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from benchmarks.control import Trial, clip_on
+from benchmarks.characters import clip_on
+from benchmarks.control.trial import Trial
 from rlmuscle.body import Body
+from rlmuscle.control.feedback import FIXED_GAINS
 from rlmuscle.control.policy import shipped_policy
 from rlmuscle.control.training import corpus, runner
+from rlmuscle.control.training.environment import Costs
+from rlmuscle.control.training.teacher import best_gains
 from rlmuscle.errors import InputError
 from rlmuscle.learning.ppo import PPO, Config, advantages, perceptron
 
@@ -45,13 +50,12 @@ def test_advantages_are_discounted_returns_that_stop_at_a_failure() -> None:
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(
-    body: Body, data_dir: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+    data_dir: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     monkeypatch.setattr(runner, "CHECKPOINT_INTERVAL", 2)
-    monkeypatch.setattr(corpus, "fit_anatomy", lambda figure: body)
     config = runner.TrainingConfig(
-        bodies=2, imitation_episodes=1, imitation_epochs=1, critic_iterations=1, iterations=4,
-        corpus=corpus.CorpusConfig(bodies=1, tasks=2, seconds=0.5), ppo=Config(steps=8),
+        bodies=4, imitation_episodes=1, imitation_epochs=1, critic_iterations=1, iterations=4,
+        corpus=corpus.CorpusConfig(bodies=1, tasks=3, seconds=0.5, loaded_share=0.5), ppo=Config(steps=8),
     )  # fmt: skip
 
     def interrupt(line: str) -> None:
@@ -71,14 +75,37 @@ def test_an_interrupted_run_resumes_to_the_same_weights(
         runner.train(motions, tmp_path / "whole", replace(config, seed=1))
 
 
-def test_five_subjects_are_held_out(data_dir: Path) -> None:
-    held = {
-        clip.path.stem.rpartition("_")[0] for clip in corpus.list_clips(data_dir / "motions") if clip.held_out
+def test_five_subjects_are_held_out_and_lone_subjects_are_split_by_clip(data_dir: Path) -> None:
+    clips = corpus.list_clips(data_dir / "motions")
+    tests = ("cmu_05_", "cmu_13_", "cmu_17_", "cmu_29_", "cmu_127_")
+    assert all(clip.held_out for clip in clips if clip.path.stem.startswith(tests))
+    others = [clip for clip in clips if not clip.path.stem.startswith(tests)]
+    split = {
+        "balance",
+        "climb",
+        "kick",
+        "lift",
+        "reach_overhead",
+        "sit_stand",
+        "stairs",
+        "swim",
+        "uneven_terrain",
     }
-    assert held == {"cmu_05", "cmu_13", "cmu_17", "cmu_29", "cmu_127"}
+    assert {clip.category for clip in others if clip.held_out} == split
+    assert {clip.category for clip in others if not clip.held_out} >= split
+
+
+def test_the_teachers_search_finds_the_best_gains() -> None:
+    class Bowl:
+        prices = Costs(1.0, 0.0, 0.0, 0.0)
+
+        def examine(self, controller):
+            return Costs(np.abs(controller.keywords["gains"] / FIXED_GAINS - 1.5)[:6].sum(), 0.0, 0.0, 0.0)
+
+    np.testing.assert_allclose(best_gains(Bowl(), lambda line: None)[:6], 1.5 * FIXED_GAINS[:6], rtol=1e-5)
 
 
 def test_ppo_tracks_an_unseen_jump_better_than_its_supervised_start(body: Body, data_dir: Path) -> None:
     trial = Trial.of(body, clip_on(body, data_dir / "motions" / "cmu_13_32.bvh"))
     supervised, trained = trial.run(controller=shipped_policy("supervised").control), trial.run()
-    assert trained.smoothed_error_deg < 0.85 * supervised.smoothed_error_deg
+    assert trained.smoothed_error_deg < 0.7 * supervised.smoothed_error_deg
