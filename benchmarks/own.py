@@ -6,7 +6,6 @@ from pathlib import Path
 import igl
 import numpy as np
 
-
 from rlmuscle.anatomy.quality import lattice_points, lattice_surface
 from rlmuscle.direction import OwnMuscle
 from rlmuscle.errors import InputError

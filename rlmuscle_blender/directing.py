@@ -10,6 +10,7 @@ from bpy.types import Object
 from rlmuscle.arrays import FloatArray
 from rlmuscle.direction import Curves, Direction
 from rlmuscle.errors import InputError
+from rlmuscle.groups import chosen
 from rlmuscle.settings import LOOKS, MuscleSettings
 
 from . import AUTO
@@ -17,7 +18,7 @@ from .anatomy_objects import activation_curves
 from .curves import played_curves
 from .declared import stamp
 from .direction_options import SIDES
-from .muscle_list import edit_steps, list_muscles, row_for
+from .muscle_list import Pool, edit_steps, list_muscles, row_for
 from .own_muscles import add_muscle, own_muscles, sample_own_muscles, show_shapes, use_meshes
 from .sampling import Sample, group_weights
 from .steps import Status, Steps
@@ -27,6 +28,8 @@ NEUTRAL = {"influence": 1.0, "fat": 0.5, "sliding": 1.0}  # the painted weights 
 
 def direction_steps(armature: Object, sample: Sample, frames: range) -> Steps[Direction]:
     """Call it on the first frame, where the sample was taken."""
+    if region := armature.rlmuscle.region.strip():
+        chosen(region, Pool.of(armature).regions())  # a mistyped one is refused before any work
     maps = {name: _painted(armature, sample, name) for name in NEUTRAL}
     muscles = sample_own_muscles(armature, sample.space, own_muscles(armature))
     curves = (yield from _curve_steps(armature, frames)) if armature.rlmuscle.source == "curves" else None

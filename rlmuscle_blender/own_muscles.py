@@ -28,6 +28,7 @@ from .view import hide
 from .weights import VertexGroups
 
 END_GROUPS = ("Origin", "Insertion")
+LONGEST_NAME = 63  # bytes, of the custom property that holds its activation
 MATERIAL = "Muscle Shape"
 PROPERTIES = {
     "muscle_of": PointerProperty(
@@ -66,6 +67,8 @@ def sample_own_muscles(armature: Object, space: Space, objects: Sequence[Object]
 
 def _sampled(obj: Object, twin: Object, space: Space) -> OwnMuscle:
     check_stamp(obj)
+    if len(obj.name.encode()) > LONGEST_NAME or obj.name.lower().startswith(("rlm_", "rlmuscle")):
+        raise InputError(f"Give the muscle '{obj.name}' a shorter name, or one that does not start with RLM.")
     mesh, ends = twin.evaluated_get(bpy.context.evaluated_depsgraph_get()).data, None
     vertices = transform(space.from_world @ world_matrix(twin), read_vectors(mesh.vertices, "co"))
     if any(name in obj.vertex_groups for name in END_GROUPS):
@@ -108,10 +111,8 @@ def use_meshes(armature: Object, objects: Sequence[Object], origin: str = "", in
     for muscle in muscles:
         if not (len(muscle.triangles) and np.isfinite(muscle.vertices).all()):
             raise InputError(f"The mesh '{muscle.name}' has no usable faces, so it cannot be a muscle.")
-    for obj, muscle in zip(objects, muscles, strict=True):
-        likely = (
-            (origin, insertion) if origin and insertion else likely_bones(sample.character, muscle.vertices)
-        )
+    guesses = list(likely_bones(sample.character, [muscle.vertices for muscle in muscles]))
+    for obj, likely in zip(objects, guesses, strict=True):
         if obj.parent is None:
             obj.parent, obj.matrix_parent_inverse = armature, armature.matrix_world.inverted()
         _enlist(obj, armature, origin or likely[0], insertion or likely[1])
@@ -195,7 +196,8 @@ def _symmetry(armature: Object) -> tuple[FloatArray, dict[str, str]]:
         mirror[axis, axis], mirror[axis, 3] = -1, 2 * ends[deforms, 0, axis].mean()
         apart = np.linalg.norm(transform(mirror, ends)[:, None] - ends, axis=-1) @ (1.0, 0.2)
         apart[deforms[:, None] != deforms] = np.inf
-        trials.append((apart.min(axis=1)[deforms].mean() + 1e-6 * axis, mirror, apart.argmin(axis=1)))
+        moved = apart.diagonal()[deforms].mean() + 1e-9  # a flat skeleton matches itself front to back
+        trials.append(((apart.min(axis=1)[deforms].mean() + 1e-9) / moved, mirror, apart.argmin(axis=1)))
     _, mirror, nearest = min(trials, key=lambda trial: trial[0])
     flipped = (bpy.utils.flip_name(bone.name) for bone in bones)
     return mirror, {

@@ -81,7 +81,7 @@ def test_a_spindle_lies_under_the_skin_on_the_side_asked_for(man):
     assert volume(made.vertices, made.triangles) > 2e-4
     assert (Envelope(map_rig(man).figure).depth(made.vertices)[0] > 0).mean() > 0.97
     assert made.vertices[:, 1].mean() < man.armature.heads[man.armature.names.index("shin.L"), 1] - 0.02
-    assert likely_bones(man, made.vertices) == ("thigh.L", "shin.L")
+    assert list(likely_bones(man, [made.vertices, made.vertices[:96]])) == [("thigh.L", "shin.L")] * 2
 
 
 _BOX = trimesh.creation.box([0.05, 0.05, 0.2])

@@ -1,6 +1,6 @@
 """A rig's own bones as a skeleton that muscles can pull on. This module needs only NumPy."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +8,14 @@ import numpy as np
 from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.character import Character
 from rlmuscle.errors import InputError
-from rlmuscle.rig import Rig
+from rlmuscle.rig import NotHumanoid, Rig, map_rig
 from rlmuscle.rig.rotations import TINY, across, norm, unit
 from rlmuscle.rig.tree import descent, lineage, skin_tree, vertex_areas
 from rlmuscle.skeleton import Figure, Skeleton
 
 PREFIX = "bone:"  # keeps a bone called "head" from being taken for a humanoid's
 SLIGHT = 0.002  # of the skin; a branch with less, such as a finger, moves with the bone that it hangs from
+LIMB = 0.02  # of the skin; a branch with more, such as a tail or a wing, is a limb
 ON_AXIS = 0.15  # of a segment's length; a bone that lies this near its axis only twists it
 
 
@@ -32,7 +33,7 @@ class Frame:
         self.parents[lineage(tree.parents, self.root)] = self.root
         self.parents[self.root] = -1
         self._borne[lineage(tree.parents, self.root)[1:]] = 0.0
-        self.large = np.flatnonzero(self._borne >= SLIGHT)
+        self.limbs = np.flatnonzero(self._borne >= LIMB)
         self.heads, self.tips = armature.heads.astype(float), tree.ends[0].astype(float)
         for bone in np.argsort(self._borne):  # the heaviest child comes last, and stays
             parent = self.parents[bone]
@@ -48,7 +49,7 @@ class Frame:
                 "Choose its origin and its insertion from the rig's bones."
             )
         bone = armature.names.index(name)
-        apart = norm(armature.heads - armature.heads[bone]) + norm(armature.tails - armature.tails[bone])
+        apart = 2 * norm(armature.heads - armature.heads[bone]) + norm(armature.tails - armature.tails[bone])
         return bone if self._borne[bone] else int(np.where(self._borne > 0, apart, np.inf).argmin())
 
     def creature(self, attached: Iterable[int]) -> Rig:
@@ -58,19 +59,20 @@ class Frame:
         figure = Figure(nowhere, skin.vertices, skin.triangles, np.empty((len(skin.vertices), 0)))
         none = np.full(count, -1)
         bare = Rig(figure, none[:0], (), none, none, self._character.armature.names, ())
-        bones = [*self.large, *attached]
+        bones = [*np.flatnonzero(self._borne >= SLIGHT), *attached]
         return self._with_segments(bare, {link for bone in bones for link in lineage(self.parents, bone)})
 
     def extended(self, rig: Rig, attached: Iterable[int]) -> Rig:
         """The rig with segments for the attached bones that lie off its own, as those of a tail or jaw do."""
         skeleton, added = rig.figure.skeleton, set()
+        within = {link for chain in rig.chains for bone in chain for link in lineage(self.parents, bone)}
         for bone in attached:
             for link in lineage(self.parents, bone):
                 segment = rig.bone_segments[link]
                 axis = skeleton.tips[segment] - skeleton.joints[segment]
                 ends = np.array([self.heads[link], self._character.armature.tails[link]])
                 aside = norm(across(ends - skeleton.joints[segment], unit(axis))).max()
-                if rig.leaders[link] == link or aside < ON_AXIS * norm(axis):
+                if link in within or aside < ON_AXIS * norm(axis):
                     break
                 added.add(link)
         return self._with_segments(rig, added) if added else rig
@@ -126,15 +128,25 @@ def spaced(line: FloatArray, count: int) -> FloatArray:
     return np.column_stack([np.interp(np.linspace(0, way[-1], count), way, column) for column in line.T])
 
 
-def likely_bones(character: Character, vertices: FloatArray) -> tuple[str, str]:
-    """An origin and an insertion for a mesh: the bones nearest its ends, or else its nearest joint's."""
-    frame, along = Frame(character), vertices @ np.linalg.eigh(np.cov(vertices.T))[1][:, -1]
-    ends, bones = vertices[[along.argmin(), along.argmax()]], frame.large
-    points = np.linspace(frame.heads[bones], frame.tips[bones], 12)[1:-1]
-    first, last = bones[norm(points - ends[:, None, None]).min(axis=1).argmin(axis=1)]
-    beside = bones[(frame.parents[bones] == first) | ((bones == first) & (first != frame.root))]
-    if first == last and len(beside):
-        last = beside[norm(frame.heads[beside] - ends[:, None]).min(axis=0).argmin()]
-        first = frame.parents[last]
-    origin, insertion = sorted((first, last), key=lambda bone: len(lineage(frame.parents, bone)))
-    return character.armature.names[origin], character.armature.names[insertion]
+def likely_bones(character: Character, meshes: Iterable[FloatArray]) -> Iterator[tuple[str, str]]:
+    """An origin and an insertion for each mesh's vertices: those of the body parts nearest its two ends.
+
+    If that is one part, the mesh is taken to cross the joint that it comes nearest.
+    """
+    frame = Frame(character)
+    try:
+        rig = frame.extended(map_rig(character), frame.limbs)
+    except NotHumanoid:
+        rig = frame.creature(())
+    skeleton, parents = rig.figure.skeleton, np.array(rig.figure.skeleton.parents)
+    points = np.linspace(skeleton.joints, skeleton.tips, 12)[1:-1]
+    for vertices in meshes:
+        along = vertices @ np.linalg.eigh(np.cov(vertices.T))[1][:, -1]
+        ends = vertices[[along.argmin(), along.argmax()]]
+        first, last = norm(points - ends[:, None, None]).min(axis=1).argmin(axis=1)
+        beside = np.flatnonzero((parents >= 0) & ((parents == first) | (np.arange(len(parents)) == first)))
+        if first == last and len(beside):
+            last = beside[norm(skeleton.joints[beside] - ends[:, None]).min(axis=0).argmin()]
+            first = parents[last]
+        origin, insertion = sorted((first, last), key=lambda segment: len(lineage(parents, segment)))
+        yield rig.names[rig.bones[origin]], rig.names[rig.bones[insertion]]

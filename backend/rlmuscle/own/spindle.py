@@ -18,6 +18,8 @@ ROUNDING = 0.7  # of the grid's corners; at 1 they would be flat
 END_GIRTH = 0.33  # over the belly's
 UNDER_SKIN = 0.88  # of the way from the bone to the skin, where the outer face lies
 FLATTEST = 1.8  # of a limb, depth over width: a longer ray has run on into the trunk
+DETOUR = 1.15  # bones that go this much further than the straight way, as round a collar bone, are cut past
+LEAST_STEP = 0.35  # from ring to ring, over the mean
 
 _GRID = np.arange(RINGS * RIM.shape[1]).reshape(RINGS, -1)
 _NEXT = np.roll(_GRID, -1, axis=1)
@@ -53,6 +55,8 @@ def spindle(
     for bone, joint, share in zip((first, last), joints[[0, -1]], reach, strict=True):
         tips = np.array([frame.heads[bone], frame.tips[bone]])
         ends.append(joint + share * (tips[norm(tips - joint).argmax()] - joint))
+    if _length(np.vstack([ends[0], joints])) > DETOUR * norm(joints[-1] - ends[0]):
+        joints = joints[-1:]
     axis = spaced(np.vstack([ends[0], joints, ends[1]]), RINGS)
     towards = unit(np.asarray(side, float))
     if norm(across(towards, unit(axis[-1] - axis[0]))) < 0.3:
@@ -62,19 +66,29 @@ def spindle(
     room = np.minimum(*(_to_skin(character, axis, sign * sideways) for sign in (1, -1)))
     depth = np.minimum(_to_skin(character, axis, outward), FLATTEST * room)
     # The belly ends at the last joint, and a tendon crosses it.
-    fleshy = np.clip(1.1 - norm(ends[1] - joints[-1]) / norm(np.diff(axis, axis=0)).sum(), 0.75, 1.0)
+    fleshy = np.clip(1.1 - norm(ends[1] - joints[-1]) / _length(axis), 0.75, 1.0)
     within = np.minimum(np.linspace(0, 1, RINGS) / fleshy, 1.0)[:, None]
     girth = END_GIRTH + (1 - END_GIRTH) * np.sin(np.pi * within**0.9)
-    half_thickness = 0.37 * thickness * girth * depth
-    half_width = 0.6 * width * girth * np.minimum(room, 1.5 * depth)
+    half_thickness = thickness * girth * np.minimum(0.37 * depth, 0.15 * _length(axis))
+    half_width = 0.6 * width * girth * np.minimum(room, 1.5 * depth).clip(max=0.5 * _length(axis))
     top = UNDER_SKIN * depth * (0.55 + 0.45 * girth)
-    centres = _smoothed(axis + outward * (top - half_thickness), 3)
-
-    outward, sideways = _frames(centres, towards)
     v, w = RIM / [[2], [1]] - 1
     v, w = v * np.sqrt(1 - ROUNDING * w**2 / 2), w * np.sqrt(1 - ROUNDING * v**2 / 2)
-    rings = centres + v[:, None, None] * half_width * sideways + w[:, None, None] * half_thickness * outward
+    course = axis + outward * (top - half_thickness)
+    for degree in (3, 2, 1):  # as closely as it can follow the bones without bunching up on the inside
+        centres = _smoothed(course, degree)
+        outward, sideways = _frames(centres, towards)
+        rings = (
+            centres + v[:, None, None] * half_width * sideways + w[:, None, None] * half_thickness * outward
+        )
+        steps = np.diff(centres, axis=0)
+        if dot(np.diff(rings, axis=1), unit(steps)).min() > LEAST_STEP * norm(steps).mean():
+            break
     return OwnMuscle(name, origin, insertion, rings.swapaxes(0, 1).reshape(-1, 3), TRIANGLES, spindle=True)
+
+
+def _length(line: FloatArray) -> float:
+    return float(norm(np.diff(line, axis=0)).sum())
 
 
 def _smoothed(values: FloatArray, degree: int) -> FloatArray:
