@@ -121,10 +121,9 @@ class MuscleBodies:
         self.senses = self._sense()
         return outcome
 
-    def charge_to_axes(self, values: FloatArray) -> FloatArray:
-        """Values of the muscles (batch, muscles) spread over the axes by leverage, with the same mean."""
-        _, axes, muscles = self._leverage.shape
-        return turn(self._leverage, values / self._leverage.sum(axis=1).clip(1e-6)) * (axes / muscles)
+    def total_by_axis(self, values: FloatArray) -> FloatArray:
+        """Values of the muscles (batch, muscles), summed over those that turn each axis."""
+        return turn(np.sign(self._leverage), values)
 
     def _excite(self, request: Request, price: FloatArray) -> tuple[FloatArray, FloatArray]:
         """`allocate`, above what the fingers need: other muscles must then steady the wrist against that."""

@@ -1,7 +1,7 @@
 """Tracking as a learning problem in which each joint axis is an agent with a reward of its own."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -13,7 +13,6 @@ from rlmuscle.control.feedback import Controller
 from rlmuscle.control.policy import observe, torque_request
 from rlmuscle.control.task import Task
 
-SHARED = 0.3  # the part of each axis's cost that is the mean of all
 LEAST_TORQUE = 2.0  # N m an axis, against which the model person's reserves count even at rest
 
 
@@ -47,19 +46,14 @@ class Episode:
         )
         self._activation, self._change = self.bodies.activation, np.zeros_like(self.bodies.activation)
 
-    def step(self, request: Request) -> FloatArray:
-        """The faults (bodies, axes, 4) of one step, in the order of `Costs`."""
-        bodies = self.bodies
-        outcome = bodies.step(request)
+    def step(self, request: Request) -> tuple[FloatArray, FloatArray]:
+        """The faults of one step, as in `Costs`: (2, bodies, axes), then (2, bodies, muscles)."""
+        outcome = self.bodies.step(request)
+        error, reserve = np.degrees(np.abs(self.bodies.senses.error)), np.abs(outcome.reserve) / self._torque
         change = outcome.activation - self._activation
-        faults = (
-            np.degrees(np.abs(bodies.senses.error)),
-            np.minimum(np.abs(outcome.reserve) / self._torque, 5.0),
-            bodies.charge_to_axes(outcome.activation**2),
-            bodies.charge_to_axes(np.abs(change - self._change)),
-        )
+        of_muscles = np.stack([outcome.activation**2, np.abs(change - self._change)])
         self._activation, self._change = outcome.activation, change
-        return np.stack(faults, axis=-1)
+        return np.stack([error, np.minimum(reserve, 5.0)]), of_muscles
 
 
 class TrackingEnvironment:
@@ -75,15 +69,19 @@ class TrackingEnvironment:
         return observations
 
     def step(self, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        request = torque_request(self.episode.bodies.senses, actions, self.unit)
-        cost = self.episode.step(request) @ np.array(astuple(self.prices))
-        cost += SHARED * (cost.mean(axis=1, keepdims=True) - cost)
-        observations, self.unit = observe(self.episode.bodies.senses)
+        bodies, prices = self.episode.bodies, self.prices
+        (error, reserve), (effort, flicker) = self.episode.step(
+            torque_request(bodies.senses, actions, self.unit)
+        )
+        # An axis pays in full for each muscle that turns it: with only a share, it would waste the rest.
+        of_muscles = bodies.total_by_axis(prices.effort * effort + prices.flicker * flicker)
+        cost = prices.error * error + prices.reserve * reserve + of_muscles * (error.size / effort.size)
+        observations, self.unit = observe(bodies.senses)
         rewards = torch.from_numpy(-cost.ravel().astype(np.float32))
         return observations, rewards, torch.zeros(len(rewards), dtype=torch.bool)
 
     def examine(self, controller: Controller) -> Costs:
         """A controller's mean faults without noise, always on the same stretches of twice as many bodies."""
         episode = Episode(self._tasks, 2 * self._count, 1, self._steps, np.random.default_rng(0))
-        faults = [episode.step(controller(episode.bodies.senses)) for _ in range(self._steps)]
-        return Costs(*np.mean(faults, axis=(0, 1, 2)).tolist())
+        steps = [episode.step(controller(episode.bodies.senses)) for _ in range(self._steps)]
+        return Costs(*np.ravel([np.mean(kind, axis=(0, 2, 3)) for kind in zip(*steps, strict=True)]).tolist())

@@ -35,7 +35,7 @@ class TrainingConfig:
     imitation_episodes: int = 4
     imitation_epochs: int = 12
     critic_iterations: int = 4  # the first of the iterations, in which the policy stays as it is
-    iterations: int = 480
+    iterations: int = 450
     noise: tuple[float, float] = (0.4, 0.6)  # of each action, at the start
     corpus: CorpusConfig = field(default_factory=CorpusConfig)
     prices: Costs = field(default_factory=Costs)  # at the start
