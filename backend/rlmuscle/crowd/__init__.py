@@ -1,0 +1,1 @@
+"""Characters that walk in physics."""

@@ -1,0 +1,1 @@
+"""Trains the walker: `python -m rlmuscle.crowd.training`."""
