@@ -5,7 +5,7 @@ import numpy as np
 from bpy.types import Object, PoseBone
 from mathutils import Euler, Matrix, Quaternion
 
-from rlmuscle.arrays import FloatArray
+from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.character import Animation
 
 from .curves import assign, new_action, set_points
@@ -17,13 +17,22 @@ def key_animation(armature: Object, space: Space, animation: Animation, name: st
     bones = armature.data.bones
     rest = space.from_armature @ read_matrices(bones, "matrix_local")
     poses = np.linalg.inv(space.from_armature) @ animation.transforms @ rest
-    frames = first_frame + np.arange(len(poses))
-    action, curves = new_action(name, armature)
     index = {bone.name: number for number, bone in enumerate(bones)}
-    for bone in armature.pose.bones:
-        parent_poses = poses[:, index[(bone.parent or bone).name]]
-        local = _local_matrices(bone, poses[:, index[bone.name]], parent_poses)
-        for path, values in transform_channels(bone.rotation_mode, local).items():
+    local = {
+        bone.name: _local_matrices(
+            bone, poses[:, index[bone.name]], poses[:, index[(bone.parent or bone).name]]
+        )
+        for bone in armature.pose.bones
+    }
+    key_channels(armature, local, name, first_frame + np.arange(len(poses)))
+
+
+def key_channels(armature: Object, local: dict[str, list[Matrix]], name: str, frames: IntArray) -> None:
+    """Key the named bones' own transforms, one for each frame or one for all, and play the action."""
+    action, curves = new_action(name, armature)
+    for bone_name, matrices in local.items():
+        bone = armature.pose.bones[bone_name]
+        for path, values in transform_channels(bone.rotation_mode, matrices).items():
             for axis, column in enumerate(values.T):
                 keyed = slice(None if np.ptp(column) > 1e-5 else 1)
                 set_points(curves.new(bone.path_from_id(path), index=axis), frames[keyed], column[keyed])
