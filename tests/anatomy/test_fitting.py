@@ -10,16 +10,17 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from rlmuscle.anatomy import articulate, fit_anatomy, reference_figure
+from rlmuscle.anatomy import fit_anatomy, reference_figure
+from rlmuscle.anatomy.envelope import Envelope
 from rlmuscle.anatomy.mirror import left_muscle
-from rlmuscle.anatomy.quality import tet_squareness
+from rlmuscle.anatomy.quality import lattice_points, tet_squareness
 from rlmuscle.anatomy.unfolding import unfolded
 from rlmuscle.body import Body
 from rlmuscle.errors import InputError
 from rlmuscle.rig import map_rig
 from rlmuscle.skeleton import Figure, Skeleton
 from tests.rig.test_characters import load
-from tools.atlas import poses, survey
+from tools.atlas import survey
 
 LEAN, HEAVY = "anny_lean_male_mixamo.glb", "anny_heavy_unreal.glb"
 
@@ -43,13 +44,6 @@ def test_the_reference_figure_holds_its_muscles_just_under_the_skin() -> None:
     assert survey.outside_share(body) < 0.005
     assert 0.001 < survey.cover(body) < 0.006
     assert body.height == pytest.approx(np.ptp(body.figure.vertices[:, 2]), abs=0.01)
-
-
-@pytest.mark.parametrize("pose", [poses.SQUAT, poses.OVERHEAD], ids=["squat", "overhead"])
-def test_weights_carry_the_muscles_through_deep_bends(pose: poses.Pose) -> None:
-    body = reference_body()
-    errors = survey.guide_errors(*articulate(body, poses.posed(body.figure.skeleton, [pose])))
-    assert errors[0, 3] < 0.005
 
 
 def test_facing_size_and_seams_do_not_change_the_anatomy() -> None:
@@ -93,13 +87,14 @@ def test_real_characters_hold_their_muscles_unfolded(data_dir: Path, name: str) 
     body = body_of(data_dir / "characters" / name)
     assert survey.outside_share(body) < 0.005
     assert survey.least_squareness(body.muscles[::2]) > 0
+    assert survey.overlap_share(body) < 0.002
     assert body.height == pytest.approx(np.ptp(body.figure.vertices[:, 2]), rel=0.03)
 
 
 def test_a_symmetric_body_gets_symmetric_muscles(data_dir: Path) -> None:
     muscles = {muscle.name: muscle for muscle in body_of(data_dir / "characters" / LEAN).muscles}
     for image in (left_muscle(muscle) for name, muscle in muscles.items() if name.endswith(".R")):
-        assert np.abs(image.control - muscles[image.name].control).max() < 0.0005, image.name
+        assert np.abs(image.control - muscles[image.name].control).max() < 1e-6, image.name
 
 
 def test_a_heavy_body_gains_more_fat_than_muscle(data_dir: Path) -> None:
@@ -110,6 +105,15 @@ def test_a_heavy_body_gains_more_fat_than_muscle(data_dir: Path) -> None:
     muscle_gained = 1060 * (survey.muscle_volume(heavy.muscles) - survey.muscle_volume(lean.muscles))
     assert muscle_gained < 0.2 * (heavy.mass - lean.mass)
     assert survey.cover(lean) < 0.006 < survey.cover(heavy)
+
+
+def test_breasts_are_fat(data_dir: Path) -> None:
+    def depth(file: str) -> float:
+        body = body_of(data_dir / "characters" / file)
+        costal = next(muscle for muscle in body.muscles if muscle.name == "pectoralis_major_costal.L")
+        return Envelope(body.figure).depth(lattice_points(costal.control, (6, 4, 1))[11:40:2])[0].mean()
+
+    assert depth(LEAN) < 0.008 and depth("anny_female_makehuman.glb") > 0.014
 
 
 def test_fitting_needs_no_torch() -> None:

@@ -18,6 +18,7 @@ from rlmuscle.rig import map_rig, read_bvh, retarget
 from rlmuscle.settings import Settings
 from tests.anatomy.test_fitting import HEAVY, LEAN, body_of, reference_body
 from tests.rig.test_characters import load
+from tools.atlas import survey
 
 
 def volume(body: Body) -> float:
@@ -30,6 +31,7 @@ def depths(body: Body) -> np.ndarray:
 
 
 def assert_sound(body: Body) -> None:
+    assert survey.overlap_share(body) < 0.005
     assert np.mean(depths(body) < 0) < 0.005
     assert min(tet_squareness(muscle.control, (8, 4, 2)).min() for muscle in body.muscles) > 0
 
@@ -48,6 +50,17 @@ def test_muscularity_sets_bulk_and_strength(muscularity: float, least: float, mo
     assert least < volume(body) / volume(reference_body()) < most
     assert body.strength == pytest.approx(muscularity, rel=0.02)
     assert_sound(body)
+
+
+def test_one_muscle_can_be_resized() -> None:
+    name = "gastrocnemius_medialis.L"
+    body = fit_anatomy(reference_figure(), sizes={name: 0.6})
+    ratios = {
+        ours.name: volume(replace(body, muscles=(ours,))) / volume(replace(body, muscles=(usual,)))
+        for ours, usual in zip(body.muscles, reference_body().muscles, strict=True)
+    }
+    assert 0.55 < ratios.pop(name) < 0.72
+    assert min(ratios.values()) > 0.9
 
 
 def test_body_fat_buries_the_muscles_and_its_loss_brings_them_up(data_dir: Path) -> None:

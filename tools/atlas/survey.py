@@ -15,10 +15,10 @@ from rlmuscle.anatomy.overlap import depth_in_others
 from rlmuscle.anatomy.quality import lattice_points, lattice_surface, tet_squareness
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body, Muscle
-from rlmuscle.rig import map_rig
+from rlmuscle.rig import map_rig, read_bvh, retarget_motion
 from rlmuscle.settings import QUALITY_TETS
-from rlmuscle.skeleton import Figure, Motion
-from tools.atlas.poses import OVERHEAD, SQUAT, guided, linear, posed, transforms
+from rlmuscle.skeleton import INDEX, PARENTS, Figure, Motion, Skeleton
+from tools.atlas.poses import guided, linear, transforms
 
 LATTICES = ((2, 1, 1), (4, 2, 1), (9, 3, 2), (20, 7, 3))
 _CELLS = (16, 8, 2)
@@ -101,26 +101,53 @@ def guide_errors(body: Body, motion: Motion) -> FloatArray:
     return np.array(rows)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m tools.atlas.survey", description=__doc__)
-    parser.add_argument("characters", type=Path, nargs="*")
-    figures = {"reference figure": reference_figure()}
-    figures |= {path.stem: load_figure(path) for path in parser.parse_args().characters}
-    print("| Body | Height, m | Mass, kg | Muscle, L | Cover, mm | Outside | Overlap | Squareness", end=" ")
-    print("| Squat | Overhead | Seconds |")
+def most_bent(skeleton: Skeleton, clips: list[Path]) -> Motion:
+    """Of each clip, the frame in which spine, shoulder, elbow, hip and knee have turned most in all."""
+    joints = [INDEX[name] for name in ("lumbar", "thorax", "upper_arm.R", "forearm.R", "thigh.R", "shin.R")]
+    frames = []
+    for motion in (retarget_motion(read_bvh(clip), skeleton, 8) for clip in clips):
+        turns = motion.rotation[:, joints] * motion.rotation[:, np.take(PARENTS, joints)]
+        frame = turns.sum((1, 2, 3)).argmin()
+        frames.append((motion.position[frame], motion.rotation[frame]))
+    return Motion(1.0, *map(np.array, zip(*frames, strict=True)))
+
+
+def print_fits(figures: dict[str, Figure]) -> None:
+    print(
+        "| Body | Height, m | Mass, kg | Muscle, L | Cover, mm | Outside | Overlap | Squareness | Seconds |"
+    )
+    print("|---" * 9 + "|")
     for name, figure in figures.items():
         start = time.process_time()
         body = fit_anatomy(figure)
         seconds = time.process_time() - start
-        errors = guide_errors(*articulate(body, posed(figure.skeleton, [SQUAT, OVERHEAD])))
         print(
             f"| {name} | {body.height:.2f} | {body.mass:.0f} | {muscle_volume(body.muscles) * 1000:.1f}",
             f"| {cover(body) * 1000:.1f} | {outside_share(body):.2%} | {overlap_share(body):.2%}",
-            f"| {least_squareness(body.muscles):.2f}",
-            *(f"| {row[1]:.1%}, {row[2]:.1%}, {row[3]:.2%}" for row in errors),
-            f"| {seconds:.1f} |",
+            f"| {least_squareness(body.muscles):.2f} | {seconds:.1f} |",
             flush=True,
         )
+
+
+def print_guides(figures: dict[str, Figure], clips: list[Path]) -> None:
+    print("| Body | Over 1 mm deep | Over 3 mm deep | Outside | Inverted tets | Median volume error |")
+    print("|---" * 6 + "|")
+    for name, figure in figures.items():
+        posing = fit_anatomy(figure), most_bent(figure.skeleton, clips)
+        before, after = (guide_errors(*way).mean(0)[:5] for way in (posing, articulate(*posing)))
+        print(f"| {name}", *(f"| {a:.2%} → {b:.2%}" for a, b in zip(before, after, strict=True)), "|")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m tools.atlas.survey", description=__doc__)
+    parser.add_argument("characters", type=Path, nargs="*")
+    parser.add_argument("--clips", type=Path, nargs="+", help="measure the guides in these, and not the fits")
+    options = parser.parse_args()
+    figures = {path.stem: load_figure(path) for path in options.characters}
+    if options.clips:
+        print_guides(figures, options.clips)
+    else:
+        print_fits({"reference figure": reference_figure()} | figures)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from rlmuscle.anatomy.skinning import along_bone, twist_angle
 from rlmuscle.anatomy.tethering import Tethers
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body, Bones
-from rlmuscle.rig.rotations import about, apply, blend, inverse, norm, rotation_vector, swing, unit
+from rlmuscle.rig.rotations import about, apply, blend, inverse, swing, unit
 from rlmuscle.skeleton import INDEX, SEGMENTS, SIDES, Motion, Skeleton, sided
 
 # A blade that turned about the acromion itself would drive its socket into the arm, which the rig holds fast.
@@ -85,7 +85,7 @@ class _Track:
         return unit(self.tip - self.joint)
 
     def carries(self, point: FloatArray) -> FloatArray:
-        return self.position + self.rotation @ (point - self.joint)
+        return self.position + apply(self.rotation, point - self.joint)
 
     def sees(self, points: FloatArray) -> FloatArray:
         """Where moving points (frames, 3) would be if this segment stayed at rest."""
@@ -139,8 +139,10 @@ def _shoulder(side: _Side) -> Iterator[tuple[str, _Track]]:
     pivots = np.vstack([pivot, thorax.sees(clavicle.carries(pivot))])
     arms = np.vstack([arm.axis, inverse(thorax.rotation) @ arm.rotation @ arm.axis])
     ribs = chest[(chest - chest.mean(0)) @ outward > 0.035 * size]
-    turn = scapula.glide(blade, ribs, pivots, arms, pivots - root, up, size)
-    track = _Track(pivot, blade[np.argmin(blade @ up)], clavicle.carries(pivot), thorax.rotation @ turn)
+    turn, shift = scapula.glide(blade, ribs, pivots, arms, pivots - root, up, size)
+    track = _Track(
+        pivot, blade[np.argmin(blade @ up)], thorax.carries(pivots[1:] + shift), thorax.rotation @ turn
+    )
     yield "scapula", track
     yield "shoulder", arm.halfway_from(track)
 
@@ -161,22 +163,14 @@ def _forearm(side: _Side) -> Iterator[tuple[str, _Track]]:
 
 def _leg(side: _Side) -> Iterator[tuple[str, _Track]]:
     thigh, shin = side.track("thigh"), side.track("shin")
-    knee, cap, size = shin.joint, side.bone("kneecap"), size_against_atlas(side.skeleton)
-    apex, anchor = kneecap.ligament(cap, shin.axis, size)
-    anchors = thigh.sees(shin.carries(anchor)) - knee
-    turn, shift = kneecap.ride(
-        cap - knee,
-        side.bone("thigh") - knee,
-        side.frame("thigh")[0],
-        (apex - knee, anchor - knee),
-        anchors,
-        size,
+    knee, cap, size = shin.joint, side.bone("kneecap").mean(0), size_against_atlas(side.skeleton)
+    anchor = cap + kneecap.LIGAMENT * size * shin.axis
+    anchors = np.vstack([anchor, thigh.sees(shin.carries(anchor))]) - knee
+    middle, turn, travel = kneecap.ride(
+        cap - knee, side.bone("thigh") - knee, side.frame("thigh")[0], anchors, size
     )
-    track = thigh.hung(knee, apex, turn)
-    yield "kneecap", replace(track, position=track.position + apply(thigh.rotation, shift))
-    travel = rotation_vector(turn) @ side.frame("thigh")[0] * norm(cap.mean(0) - knee + shift / 2)
-    slid = thigh.carries(apex) + travel[:, None] * (thigh.rotation @ thigh.axis)
-    yield "quadriceps", _Track(apex, anchor, slid, thigh.rotation)
+    yield "kneecap", _Track(cap, anchor, thigh.carries(knee + middle), thigh.rotation @ turn)
+    yield "quadriceps", _Track(cap, anchor, thigh.carries(cap + travel[:, None] * thigh.axis), thigh.rotation)
     yield "hip", thigh.halfway_from(side.track("pelvis"))
     yield "knee", shin.halfway_from(thigh)
 

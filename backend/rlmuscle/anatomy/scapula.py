@@ -27,14 +27,16 @@ def glide(
     collars: FloatArray,
     up: FloatArray,
     size: float,
-) -> FloatArray:
-    """The blade's rotations (frames, 3, 3) about its pivot. All is in the frame of the thorax at rest.
+) -> tuple[FloatArray, FloatArray]:
+    """The blade's rotations (frames, 3, 3) about its pivot, and shifts (frames, 3) where no turn will do.
 
-    `blade` and the same side's `ribs` are vertices. The `pivots`, and the directions of `arms` and `collars`,
-    are (1 + frames, 3), with the rest pose first.
+    All is in the frame of the thorax at rest. `blade` and the same side's `ribs` are vertices. The `pivots`,
+    and the directions of `arms` and `collars`, are (1 + frames, 3), with the rest pose first.
     """
-    clearance = _height_over(ribs, ribs.mean(0) - 0.06 * size * unit(across(collars[0], up)))
-    offsets = blade[:: len(blade) // _SAMPLES + 1] - pivots[0]
+    centre = ribs.mean(0) - 0.06 * size * unit(across(collars[0], up))
+    clearance = _height_over(ribs, centre)
+    farthest_first = np.argsort(-norm(blade - pivots[0]))  # the same order on both sides
+    offsets = blade[farthest_first[:: len(blade) // _SAMPLES + 1]] - pivots[0]
     normal = np.linalg.eigh(np.cov(blade.T))[1][:, 0]
     normal *= np.sign(normal @ np.cross(collars[0], up))  # a positive turn lifts the shoulder
 
@@ -67,7 +69,12 @@ def glide(
         watched = pull + _PRESSURE * smoothstep(least - height, -0.002 * size, 0)
         stiffness = slope.swapaxes(1, 2) @ (watched[..., None] * slope) + lever * np.eye(2)
         tilt += np.clip(np.linalg.solve(stiffness, (force - lever * tilt)[..., None])[..., 0], -0.25, 0.25)
-    return tilted(tilt)
+
+    rotation = tilted(tilt)
+    moved = pivots[1:, None] + (blade - pivots[0]) @ rotation.swapaxes(1, 2)
+    sunk = np.maximum(np.minimum(clearance(blade), _ROOM * size / 2) - clearance(moved), 0)
+    way = (sunk[..., None] * unit(moved - centre)).sum(1)
+    return rotation, sunk.max(1, keepdims=True) * unit(way)
 
 
 def _height_over(ribs: FloatArray, centre: FloatArray) -> Callable[[FloatArray], FloatArray]:

@@ -9,7 +9,7 @@ from rlmuscle.anatomy.proportions import size_against_atlas
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Attachment, Bones, Muscle
 from rlmuscle.rig.rotations import norm, smoothstep
-from rlmuscle.skeleton import SEGMENTS, Skeleton
+from rlmuscle.skeleton import SEGMENTS, SIDES, Skeleton
 
 _SOFTNESS = 0.004  # m on a body of the atlas's size, added to the distance from each bone
 _ROOT = 0.04  # m over which a cord passes from its muscle's weights to its own
@@ -63,4 +63,16 @@ class Tethers:
         weights += smoothstep(way, way[-1] - fade / 2, way[-1])[:, None] * (
             np.eye(len(face))[segment] - weights
         )
-        return replace(end, segment=segment, weights=weights)
+        return self._over_knee(replace(end, segment=segment, weights=weights), weights)
+
+    def _over_knee(self, end: Attachment, weights: FloatArray) -> Attachment:
+        """A cord that leads to a kneecap gets a point that lifts it over the bent knee."""
+        names = self._skeleton.names
+        for side in SIDES:
+            held = np.flatnonzero(weights[1:, names.index(f"kneecap.{side}")] > 0.3)
+            if len(held):
+                cord, rest = end.cord[held[0] + 1 :], weights[held[0] + 1 :]
+                over = np.eye(len(names))[names.index(f"knee.{side}")]
+                cord = np.vstack([end.cord[0], (end.cord[0] + 2 * cord[0]) / 3, cord])
+                return replace(end, cord=cord, weights=np.vstack([weights[0], over, rest]))
+        return end
