@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NEXT := .venv-next/bin
 
-.PHONY: demo install test lint test-next extension
+.PHONY: demo install test lint test-next extension window
 
 demo: install
 	$(BIN)/rlmuscle demo
@@ -25,6 +25,10 @@ test-next: install .venv-next/installed
 
 extension: .venv/installed-dev
 	$(BIN)/python tools/build_extension.py
+
+# Needs Xvfb, and a Blender with a window: `make window BLENDER=/path/to/blender`.
+window: extension
+	$(BIN)/python -m tests.window --pictures docs/images
 
 $(BIN)/python:
 	$(PYTHON) tools/make_venv.py .venv 3.11 3.13

@@ -118,7 +118,7 @@ def check_bakeable(obj: Object, armature: Object) -> None:
 
 
 def _muscle_of(obj: Object) -> Object | None:
-    return getattr(obj.rlmuscle, "muscle_of", None)
+    return obj.rlmuscle.muscle_of if hasattr(obj, "rlmuscle") else None  # tools sample without the add-on
 
 
 def _enabled(modifiers: Iterable[Modifier]) -> list[Modifier]:

@@ -13,6 +13,7 @@ from . import temporary
 from .curves import played_curves
 from .sampling import posing_only
 from .space import Space, read_triangles, read_vectors, transform, world_matrix
+from .steps import Status, Steps, finish
 
 _WITH_SURFACE = ("MESH", "CURVE", "SURFACE", "FONT")
 
@@ -75,6 +76,10 @@ def remove_load(armature: Object, index: int) -> None:
 
 
 def sample_scene(armature: Object, space: Space, frames: range) -> Scene:
+    return finish(scene_steps(armature, space, frames))
+
+
+def scene_steps(armature: Object, space: Space, frames: range) -> Steps[Scene]:
     """The loads and the supporting objects on each frame."""
     loads = list(armature.rlmuscle.loads)
     if not all(load.bone or load.prop for load in loads):
@@ -103,6 +108,7 @@ def sample_scene(armature: Object, space: Space, frames: range) -> Scene:
             masses[index] = [load.mass for load in loads]
             for column, obj in enumerate(objects):
                 places[index, column] = space.from_world @ world_matrix(obj)
+            yield Status("Reading loads and contacts", 1 - index / len(frames))
         items = {obj: _item(obj, places[:, column], frames) for column, obj in enumerate(objects)}
     for obj in supports:
         if not len(items[obj].triangles):

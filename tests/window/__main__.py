@@ -32,9 +32,10 @@ def run_window(blender, archive, folder, engine):
         shutil.rmtree(folder / name, ignore_errors=True)
         (folder / name).mkdir(parents=True)
     shot = folder / "shot"
-    for source in (archive, HERE / "shot.py", HERE / "animator.py"):
+    for source in (archive, HERE / "shot.py", HERE / "animator.py", HERE.parent / "directing" / "fox.py"):
         shutil.copy(source, shot)
     shutil.copy(DATA / "characters" / "anny_lean_male_mixamo.glb", shot / "athlete.glb")
+    shutil.copy(DATA / "characters" / "fox_quadruped.glb", shot / "fox.glb")
     variables = os.environ | {
         "BLENDER_USER_RESOURCES": str(folder / "profile"),
         "XDG_DATA_HOME": str(folder / "data"),

@@ -11,6 +11,7 @@ from mathutils import Euler
 
 sys.path.insert(0, str(Path(__file__).parent))
 from animator import FOLDER, click, found, over, picture, play, press, region, until, viewport
+from fox import LEGS
 
 ADDON = "bl_ext.user_default.rlmuscle"
 FIRST, DEEPEST, LAST = 20, 50, 67  # frames of the squat
@@ -53,6 +54,12 @@ def show_only(*labels):
     yield 0.3
 
 
+def look_at(point, heading, distance):
+    view = viewport().spaces.active.region_3d
+    view.view_location, view.view_distance = point, distance
+    view.view_rotation = Euler((1.45, 0, heading)).to_quaternion()
+
+
 def open_the_character():
     bpy.data.batch_remove(bpy.data.objects)
     with over():
@@ -66,9 +73,7 @@ def open_the_character():
     space.overlay.show_bones = space.overlay.show_cursor = space.overlay.show_outline_selected = False
     space.show_region_tool_header = space.overlay.show_object_origins = False
     bpy.context.preferences.system.viewport_aa = "FXAA"
-    view = space.region_3d
-    view.view_rotation, view.view_distance = Euler((1.45, 0, 0.7)).to_quaternion(), 1.85
-    view.view_location = skin().mean(axis=0) + np.array([0.16, 0.13, -0.17])
+    look_at(skin().mean(axis=0) + np.array([0.1, 0.08, -0.17]), 0.7, 1.85)
     yield 0.5
     region("UI").active_panel_category = "RLMuscle"
     yield 0.3
@@ -125,9 +130,9 @@ def simulate():
 
 
 def direct():
-    settings().view, settings().look, settings().muscle_search = "MUSCLES", "heroic", "vastus"
-    settings().active_muscle = settings().muscles.find("vastus_lateralis")
-    settings().muscles["vastus_lateralis"].gain = 2.0
+    settings().view, settings().look, settings().muscle_search = "MUSCLES", "heroic", "quad"
+    settings().active_muscle = settings().muscles.find("quadriceps")
+    settings().muscles["quadriceps"].gain = 1.5
     yield from show_only("Look", "Muscles")
     yield 1.0
     assert addon("bake_status").status(bpy.data.objects["Armature"]).changes == ["settings"]
@@ -167,6 +172,24 @@ def leave_in_mid_bake():
     assert not task() and not has_children() and np.allclose(skin(), baked, atol=1e-6)
 
 
+def give_a_fox_muscles():
+    settings().view = "SKIN"
+    bpy.ops.rlmuscle.clear_bake()
+    bpy.data.batch_remove(bpy.data.objects)
+    with over():
+        bpy.ops.import_scene.gltf(filepath=str(FOLDER / "fox.glb"))
+        bpy.context.view_layer.objects.active = next(o for o in bpy.data.objects if o.type == "ARMATURE")
+        for name, origin, insertion, side in LEGS[::2]:
+            bpy.ops.rlmuscle.add_muscle(name=name, origin=origin, insertion=insertion, side=side, mirror=True)
+        bpy.ops.rlmuscle.select_muscle(muscle="triceps.L")
+    look_at((0.0, 0.45, 0.6), 1.45, 3.6)
+    yield from show_only("Own Muscles")
+    yield from picture("manual-own-muscles")
+    yield from click("rlmuscle.add_muscle")
+    yield 0.5
+    yield from press("ESC")
+
+
 def check_the_engine():
     session = addon("setup_operators").session
     viewport().type = "PREFERENCES"
@@ -188,6 +211,7 @@ def shot():
         direct,
         export,
         leave_in_mid_bake,
+        give_a_fox_muscles,
         check_the_engine,
     ):
         yield from part()
