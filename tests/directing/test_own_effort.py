@@ -107,5 +107,8 @@ def test_what_cannot_be_done_is_said(worm, man, pair):
         cast(man, bending(man, "tail", np.zeros(2)), muscles=(replace(pair[0], name="soleus.L"),))
     with pytest.raises(InputError, match="lies along"):
         spindle(worm, "end on", "base", "tip", (0, 1, 0))
+    assert (
+        "full effort" in cast(worm, still, Settings(mass=900.0), HELD, muscles=pair).activations.warnings[0]
+    )
     idle = cast(worm, still, muscles=(replace(pair[0], name="soleus.L", insertion="base"),)).activations
     assert "crosses no joint" in idle.warnings[0] and not idle.values.any()

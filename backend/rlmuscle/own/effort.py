@@ -60,6 +60,7 @@ def own_activations(
     def at_shown(per_step: FloatArray) -> FloatArray:
         return at_frames(per_step, repeated.frames, motion.fps)[shown].astype(np.float32)
 
+    warnings = () if values is not None else _idle(muscles)
     if values is None and len(crossed):
         bulk = measure_bulk(body.figure)
         radius = np.sqrt(bulk.section / np.pi)
@@ -75,7 +76,7 @@ def own_activations(
         able = hill.active_force_length(fibre.clip(*FIBRE_LIMITS)) * hill.force_velocity(velocity)
         shares = _shared(torque, arms, vigour * force, strength[crossed], radius[crossed])
         values = at_shown(np.minimum(shares / np.maximum(able, LEAST_ABLE), 1.0))
-    idle = [muscle.name for muscle in muscles if muscle.origin.segment == muscle.insertion.segment]
+        warnings += _overworked(muscles, values)
     return Effort(
         values=np.zeros((motion.frames, len(muscles)), np.float32) if values is None else values,
         lengthening=-np.einsum("fji,jim->fm", _turns(skeleton, motion)[:, crossed], arms).astype(np.float32),
@@ -83,12 +84,26 @@ def own_activations(
         rest_fibre_length=np.full(len(muscles), REST_FIBRE),
         tendon_slack=slack,
         optimal_length=optimal,
-        warnings=tuple(
-            f"The muscle {name!r} crosses no joint, so it rests. Choose other bones, or key its override."
-            for name in idle
-        ),
+        warnings=warnings,
         strides=np.zeros((0, 4)),
     )
+
+
+def _idle(muscles: Sequence[Muscle]) -> tuple[str, ...]:
+    return tuple(
+        f"The muscle {muscle.name!r} crosses no joint, so it rests. Choose other bones, or key its override."
+        for muscle in muscles
+        if muscle.origin.segment == muscle.insertion.segment
+    )
+
+
+def _overworked(muscles: Sequence[Muscle], values: FloatArray) -> tuple[str, ...]:
+    strained = (values > 0.95).mean(axis=0)
+    warning = (
+        f"The muscle {muscles[strained.argmax()].name!r} is at full effort on {strained.max():.0%} of the "
+        "frames. Set the character's real Height or Mass, or raise its Muscularity."
+    )
+    return (warning,) if strained.max() > 0.1 else ()
 
 
 def _turns(skeleton: Skeleton, motion: Motion) -> FloatArray:
