@@ -23,6 +23,7 @@ from . import (
 )
 
 _MODULES = (
+    background,
     preferences,
     setup_operators,
     rig_mapping,

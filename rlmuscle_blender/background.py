@@ -37,6 +37,7 @@ def stop_running() -> None:
     task, BackgroundOperator.running = BackgroundOperator.running, None
     if task:
         task.steps.close()
+        BackgroundOperator.ended = time.monotonic()
 
 
 class BackgroundOperator:
@@ -45,6 +46,7 @@ class BackgroundOperator:
     bl_label: str
     bl_options = {"UNDO"}
     running: Task | None = None
+    ended = 0.0  # `time.monotonic` at the last one's end
 
     @classmethod
     def poll(cls, context: Context) -> bool:
@@ -91,7 +93,13 @@ class BackgroundOperator:
 
     def _advance(self: Operator, context: Context, event: Event) -> set[str]:
         task = self._task
-        if BackgroundOperator.running is not task or (event.type == "ESC" and event.value == "PRESS"):
+        # During playback, Esc is for that.
+        escape = (
+            event.type == "ESC"
+            and event.value == "PRESS"
+            and not (task.status.waiting and context.screen.is_animation_playing)
+        )
+        if BackgroundOperator.running is not task or escape:
             self.report({"INFO"}, f"{self.bl_label} cancelled")
             return {"CANCELLED"}
         if event.type == "TIMER":
@@ -114,9 +122,23 @@ class BackgroundOperator:
             redraw(context)
 
 
+class Cancel(Operator):
+    """Stop the work. The scene and any earlier bake stay as they are"""
+
+    bl_idname = "rlmuscle.cancel"
+    bl_label = "Cancel"
+
+    def execute(self, context: Context) -> set[str]:
+        stop_running()
+        return {"FINISHED"}
+
+
 def redraw(context: Context) -> None:
     """Wherever progress shows: the sidebars and the preferences."""
     for area in (area for window in context.window_manager.windows for area in window.screen.areas):
         for region in area.regions:
             if (area.type, region.type) in (("VIEW_3D", "UI"), ("PREFERENCES", "WINDOW")):
                 region.tag_redraw()
+
+
+CLASSES = (Cancel,)

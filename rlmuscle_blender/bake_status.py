@@ -10,7 +10,7 @@ from bpy.types import Object, UILayout
 from rlmuscle.cache import Cache
 
 from . import cache_files, staleness
-from .background import redraw
+from .background import BackgroundOperator, redraw
 from .bakes import bakes_of, playing_bakes
 from .operators import ClearBake
 
@@ -33,7 +33,7 @@ _changed = [0.0]
 def status(armature: Object) -> BakeStatus:
     found, known = _known.get(armature.session_uid, (0.0, None))
     now = time.monotonic()
-    if known is None or found < _changed[0] < now - QUIET_SECONDS:
+    if known is None or found < BackgroundOperator.ended or found < _changed[0] < now - QUIET_SECONDS:
         bakes = playing_bakes(armature)
         changes = [what for bake in bakes for what in staleness.changes(bake)]
         sizes = map(cache_files.size, cache_files.folders(armature))

@@ -43,6 +43,8 @@ def _table(name: str, positions: FloatArray) -> Object:
     mesh = bpy.data.meshes.new(name)
     mesh.vertices.add(len(positions))
     mesh.attributes["position"].data.foreach_set("vector", positions.astype(np.float32).ravel())
+    if selection := mesh.attributes.get(".select_vert"):
+        mesh.attributes.remove(selection)
     return bpy.data.objects.new(name, mesh)
 
 

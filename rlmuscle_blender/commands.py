@@ -52,7 +52,7 @@ def bake(options: Namespace) -> None:
         loading = time.perf_counter() - started
         outcome = _simulate(armature, options, warnings, options.output)
         started = time.perf_counter()
-        _save(drafts[options.output])
+        save_blend(drafts[options.output])
         outcome.report["seconds"] |= {"load": loading, "save": time.perf_counter() - started}
         if options.activations:
             write_activations(drafts[options.activations], chosen_frames(armature), outcome)
@@ -93,7 +93,7 @@ def demo(options: Namespace) -> None:
             render_pictures(armature, [drafts[path] for path in pictures])
             fit_camera(armature, frames[::8])
             _frame_scene(armature)
-        _save(drafts[blend])
+        save_blend(drafts[blend])
     _summarise(outcome, [blend, *pictures])
 
 
@@ -118,7 +118,7 @@ def gallery(options: Namespace) -> None:
         for motion, sheet in zip(motions, sheets, strict=True):
             armature = _load(options)
             if changed or motion is not None or not baked_activity(armature):
-                _warn(
+                warn(
                     _simulate(armature, options, _choose_animation(armature, options, motion)).report[
                         "warnings"
                     ]
@@ -155,7 +155,7 @@ def export(options: Namespace) -> None:
         play_action(armature, options.action)
         follow_action(armature)
     exported = run_steps(exporting.export(armature, options.output, options.export_anatomy))
-    _warn(exported.warnings)
+    warn(exported.warnings)
     print(f"Wrote {options.output}. Imported again, it is within {1000 * exported.error:.2f} mm.")
 
 
@@ -172,7 +172,7 @@ def cache(options: Namespace) -> None:
         cache_files.delete_unused(armature)
     for state, folders in zip(("in use", "unused"), cache_files.folders(armature), strict=True):
         print(f"{size_text(cache_files.size(folders))} {state}", *sorted(folders), sep="\n  ")
-    _warn(
+    warn(
         ["A cache file is missing or damaged. Bake again." for bake in bakes_of(armature) if is_damaged(bake)]
     )
 
@@ -273,20 +273,20 @@ def _simulate(
     return outcome
 
 
-def _save(path: Path) -> None:
+def save_blend(path: Path) -> None:
     try:
         with quiet():
-            bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, compress=False)
+            bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, compress=True)
     except RuntimeError as error:
         raise OSError(f"Blender could not save in {path.parent}. {str(error).strip()}") from error
 
 
-def _warn(warnings: list[str]) -> None:
+def warn(warnings: list[str]) -> None:
     for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)
 
 
 def _summarise(outcome: Outcome, outputs: list[Path]) -> None:
-    _warn(outcome.report["warnings"])
+    warn(outcome.report["warnings"])
     frames, muscles = outcome.activations.shape
     print(f"Baked {muscles} muscles over {frames} frames. Wrote {', '.join(map(str, outputs))}")

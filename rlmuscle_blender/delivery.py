@@ -24,7 +24,7 @@ def deliver(
 ) -> Steps[Object]:
     """Bake on the armature of this `session_uid`, and return it. `inputs` is the sample's fingerprint."""
     stored = (yield from _store(uid, result, form, blend)) if form in wire.ON_DISK else None
-    armature = yield from _found(uid)
+    armature = yield from found_again(uid)
     with temporary.out_of_edit_mode():
         unchanged = character_digest(armature) == inputs["character"]
         bake = yield from bake_steps(armature, result, stored)
@@ -34,7 +34,7 @@ def deliver(
     return armature
 
 
-def _found(uid: int) -> Steps[Object]:
+def found_again(uid: int) -> Steps[Object]:
     """The armature, after a wait in which the user may have done anything."""
     while bpy.context.mode.startswith("EDIT") and not bpy.app.background:
         yield Status("Ready to bake when you leave Edit Mode", 1.0, waiting=True)
@@ -57,7 +57,7 @@ def check_form(armature: Object, blend: Path | None) -> None:
 
 def _store(uid: int, result: Simulated, form: str, blend: Path | None) -> Steps[cache_files.Stored]:
     """Write the result's files into a new folder."""
-    armature = yield from _found(uid)
+    armature = yield from found_again(uid)
     shot, action = cache_files.shot_folder(armature, blend), leading_action(armature)
     name = f"{armature.name}-{action.name}" if action else armature.name
     with cache_files.draft_folder(shot) as draft, cache_files.draft_folder(shot) as scratch:
@@ -75,7 +75,7 @@ def _store(uid: int, result: Simulated, form: str, blend: Path | None) -> Steps[
         else:
             for file in files:
                 (scratch / file).rename(draft / file)
-        armature = yield from _found(uid)
+        armature = yield from found_again(uid)
         folder = cache_files.publish(draft, shot, name)
     paths = tuple(cache_files.stored_path(armature, folder / file, blend) for file in files)
     return cache_files.Stored(folder, paths, objects)

@@ -21,9 +21,14 @@ def check_distinct(inputs: list[Path], outputs: list[Path]) -> None:
 def write_activations(path: Path, frames: range, outcome: Outcome) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
-        table.writerow(["frame", *outcome.surface.names])
+        table.writerow(["frame", *map(_as_text, outcome.surface.names)])
         for frame, values in zip(frames, outcome.activations, strict=True):
             table.writerow([frame, *(f"{value:.4f}" for value in values)])
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet would run these as formulas."""
+    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
 
 
 def write_report(path: Path, outcome: Outcome) -> None:

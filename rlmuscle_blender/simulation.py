@@ -19,7 +19,7 @@ from .properties import chosen_frames, engine_settings, show_estimates
 from .rig_mapping import corrections, show_mapping
 from .sampling import Sample, animation_steps, check_size, is_at_rest, sample_character
 from .steps import Status, Steps
-from .surroundings import sample_scene
+from .surroundings import scene_steps
 
 
 def simulate(armature: Object, cache: Path | None = None, blend: Path | None = None) -> Steps[wire.Outcome]:
@@ -59,7 +59,7 @@ def _sample(armature: Object, frames: range, cache: Path | None) -> Steps[tuple[
     with temporary.at_frame(bpy.context.scene, frames[0]):
         sample = sample_character(armature, any_size=not armature.rlmuscle.auto_height)
         animation = yield from animation_steps(armature, sample.space, frames)
-        scene = sample_scene(armature, sample.space, frames)
+        scene = yield from scene_steps(armature, sample.space, frames)
         direction = yield from directing.direction_steps(armature, sample, frames)
     if not armature.rlmuscle.use_frame_range and is_at_rest(animation):
         raise InputError(

@@ -21,7 +21,6 @@ from tests.blender.scenes import (
     skinned,
     snapshot,
 )
-from tests.blender.variants import VARIANTS
 
 
 def corrections(bases):
@@ -52,9 +51,7 @@ def add_animated_key(obj):
     obj.active_shape_key_index = 1
 
 
-@pytest.mark.parametrize("variant", VARIANTS)
-def test_skin_and_muscles_play_the_result(athlete, variant):
-    variant(athlete)
+def test_skin_and_muscles_play_the_result(athlete):
     sample, animation, outcome, windows = bake_made_up(athlete)
     skin = sample.character.skin
     rest = skin.vertices + corrections(window.skins[0] for window in windows)

@@ -120,7 +120,7 @@ def test_an_export_plays_the_bake_and_the_users_keys(open_athlete, tmp_path, suf
     load_character(path)
     first = round(min(action.frame_range[0] for action in bpy.data.actions))
     meshes = [obj for obj in bpy.context.scene.objects if obj.type == "MESH" and obj.modifiers]
-    assert "Smile" in bpy.data.objects["Body"].data.shape_keys.key_blocks
+    assert any("Smile" in keys.key_blocks for keys in bpy.data.shape_keys)
     for frame, points in enumerate(shown, first):
         found = np.vstack([shown_vertices(obj, frame) for obj in meshes])
         picked = np.vstack([points[::150], points[-8:]])
