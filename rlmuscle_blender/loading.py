@@ -41,6 +41,11 @@ def new_file() -> None:
 
 def load_character(path: Path, armature_name: str | None = None) -> Object:
     """Replace the open file by `path`, and return its armature."""
+    open_file(path)
+    return editable(_find_armature(path, armature_name))
+
+
+def open_file(path: Path) -> None:
     reader = _READERS.get(path.suffix.lower())
     if reader is None:
         raise InputError(f"{path} is not a character file. Give one of {', '.join(_READERS)}.")
@@ -54,7 +59,6 @@ def load_character(path: Path, armature_name: str | None = None) -> Object:
             f"Blender {bpy.app.version_string} cannot read {path}: it is damaged, or of a version that "
             "this Blender does not know. Export or save it again."
         ) from error
-    return editable(_find_armature(path, armature_name))
 
 
 def _find_armature(path: Path, name: str | None) -> Object:

@@ -457,6 +457,16 @@ def all_hidden(armature):
     armature.hide_viewport = body().hide_viewport = True
 
 
+@kind()
+def armature_in_an_excluded_collection(armature):
+    rigs = bpy.data.collections.new("Rigs")
+    bpy.context.scene.collection.children.link(rigs)
+    for collection in armature.users_collection:
+        collection.objects.unlink(armature)
+    rigs.objects.link(armature)
+    bpy.context.view_layer.layer_collection.children["Rigs"].exclude = True
+
+
 def mode(name, obj):
     def enter(armature):
         activate(bpy.data.objects[obj])
@@ -478,6 +488,3 @@ def odd_names(armature):
     armature.name = 'Ärmel "一" ]\\'
     bone(armature, "LeftLeg").name = 'ساق "L"\\'
     body().name = "体['\"%s" + "x" * 50
-
-
-VARIANTS = (clean,)
