@@ -1,4 +1,4 @@
-"""What is wrong with posed muscles, as forces on their lattices' nodes. A millimetre's overlap gives 1."""
+"""What is wrong with posed muscles, as forces on their lattices' nodes. Stiffnesses are per millimetre."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,13 +18,13 @@ from rlmuscle.skeleton import Motion
 from tools.atlas.poses import linear
 
 _TETS = 36_000  # on the one side
-_CLEARANCE, _HARDEST_PUSH = 0.3, 4.0  # mm
+_CONTACT, _CLEARANCE, _HARDEST_PUSH = 2.0, 0.3, 4.0  # the last two in mm
 _NEIGHBOURS, _COHESION = 0.004, 0.1  # m at rest within which surfaces cling, and how hard they do
-_UNDER_SKIN, _SKIN, _HARDEST_SKIN = 0.02, 0.5, 5.0  # m at rest within which the skin presses, and how hard
-_SHEAR, _BULK, _FOLD, _LEAST_VOLUME = 0.8, 6.0, 160.0, 0.45  # for a tet of mean size
+_UNDER_SKIN, _SKIN, _HARDEST_SKIN = 0.02, 0.8, 6.0  # m at rest within which the skin presses, and how hard
+_SHEAR, _BULK, _FOLD, _LEAST_VOLUME = 0.8, 6.0, 200.0, 0.45  # for a tet of mean size
 _WHOLE_VOLUME = 9.0
 _TENSION = 0.8  # along the fibres, so that a muscle shortens rather than buckles
-_LONGEST_TENDON, _TENDON, _HARDEST_TUG = 0.075, 0.2, 3.0  # m; a longer one may wrap round a joint
+_LONGEST_TENDON, _TENDON, _HARDEST_TUG = 0.075, 0.15, 2.0  # m; a longer one may wrap round a joint
 _HARDEST_STRESS = 12.0
 
 
@@ -58,7 +58,7 @@ class Specimen:
         vertices = np.vstack([nodes, linear(bones.vertices, bones.guides @ moves)])
         found = touches(vertices, self._triangles, 0.002, self._groups, 0.015)
         found = untangled(found, vertices, self._pieces, 0.03, 0.002)
-        push = np.clip(MM * found.depth + _CLEARANCE, 0, _HARDEST_PUSH)[:, None] * found.outward
+        push = _CONTACT * np.clip(MM * found.depth + _CLEARANCE, 0, _HARDEST_PUSH)[:, None] * found.outward
         cling = self._clinging
         apart = vertices[cling.vertex] - np.einsum("pk,pki->pi", cling.shares, vertices[cling.corners])
         hold = -_COHESION * np.clip(MM * (norm(apart) - np.abs(cling.depth)) - 1, 0, 3)[:, None] * unit(apart)

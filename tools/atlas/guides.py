@@ -23,11 +23,11 @@ from tools.atlas.carriers import MOST_CARRIERS, allowed, first_guides
 from tools.atlas.forces import Specimen
 from tools.atlas.poses import guided, posed, random_pose, transforms
 
-STEPS = 560
+STEPS = 640
 _STRIDES = (0.004, 0.0002)  # m that a step may move a guide in a typical pose, at first and at last
 _SHORTEST_LEVER = 0.02  # m
 _MOMENTUM, _MEMORY = 0.85, 0.98
-_FAINT = 0.2  # a gradient of this size, in the units of `Specimen.forces`, takes half a stride
+_FAINT = 0.25  # a gradient of this size, in the units of `Specimen.forces`, takes half a stride
 _SINKING = 0.004  # m
 _NUDGE = 1e-3
 _UNUSED = 0.03  # a carrier whose weight never reaches this is dropped

@@ -51,7 +51,7 @@ def articulate(body: Body, motion: Motion) -> tuple[Body, Motion]:
 
 def articulated_motion(skeleton: Skeleton, bones: Bones, motion: Motion) -> tuple[Skeleton, Motion]:
     """The skeleton and motion of `articulate`."""
-    found = {}
+    found: dict[str, _Track] = {}
     for side in (_Side(name, skeleton, bones, motion) for name in SIDES):
         limbs = dict([*_shoulder(side), *_forearm(side), *_leg(side)])
         found |= {sided(name, side.side): track for name, track in [*limbs.items(), *_sliders(side, limbs)]}

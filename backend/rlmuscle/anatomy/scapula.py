@@ -17,6 +17,7 @@ _LEVER = 0.05  # a tilt of one radian costs as much as a gap this wide
 _MOST_PULL = 0.02  # a wider gap pulls no harder, so that a blade shrugged off the cage stays upright
 _ROUNDS = 8
 _SAMPLES = 60
+_BLOCK = 256  # frames in which every vertex is checked at once
 
 
 def glide(
@@ -71,10 +72,12 @@ def glide(
         tilt += np.clip(np.linalg.solve(stiffness, (force - lever * tilt)[..., None])[..., 0], -0.25, 0.25)
 
     rotation = tilted(tilt)
-    moved = pivots[1:, None] + (blade - pivots[0]) @ rotation.swapaxes(1, 2)
-    sunk = np.maximum(np.minimum(clearance(blade), _ROOM * size / 2) - clearance(moved), 0)
-    way = (sunk[..., None] * unit(moved - centre)).sum(1)
-    return rotation, sunk.max(1, keepdims=True) * unit(way)
+    shift, floor = np.zeros((len(turn), 3)), np.minimum(clearance(blade), _ROOM * size / 2)
+    for frames in np.array_split(np.arange(len(turn)), len(turn) // _BLOCK + 1):
+        moved = pivots[1 + frames, None] + (blade - pivots[0]) @ rotation[frames].swapaxes(1, 2)
+        sunk = np.maximum(floor - clearance(moved), 0)
+        shift[frames] = sunk.max(1, keepdims=True) * unit((sunk[..., None] * unit(moved - centre)).sum(1))
+    return rotation, shift
 
 
 def _height_over(ribs: FloatArray, centre: FloatArray) -> Callable[[FloatArray], FloatArray]:

@@ -180,7 +180,7 @@ class Separation:
         triangles = self.lattices.triangles
         a, b, c = (self.nodes[corner] for corner in triangles.T)
         areas = np.cross(b - a, c - a) / 6
-        slope = np.column_stack(
+        slope: FloatArray = np.column_stack(
             [np.bincount(triangles.ravel(), part.repeat(3), len(self.nodes)) for part in areas.T]
         )
         return np.bincount(self.lattices.muscle, dot(slope, self.nodes)) / 3, slope
@@ -202,7 +202,7 @@ def _layers(shape: Cells) -> sparse.csr_array:
 
 def _stiffness(muscles: Sequence[Muscle], control: FloatArray, size: float) -> sparse.csr_array:
     """The quadratic cost of shifting control points. Short edges resist most, so thin parts move whole."""
-    nets = unstacked(np.arange(len(control))[:, None], muscles)
+    nets = [net.astype(int) for net in unstacked(np.arange(len(control), dtype=float)[:, None], muscles)]
     pairs = [
         (np.delete(net, -1, axis).ravel(), np.delete(net, 0, axis).ravel())
         for net in nets
