@@ -16,13 +16,13 @@ from rlmuscle.errors import InputError
 from rlmuscle.settings import ESTIMATED, Settings
 from rlmuscle.wire import PLOT_AXES
 
-from . import AUTO, LAST_FRAME, direction_options
+from . import AUTO, LAST_FRAME, crowd_options, direction_options
 from .console import quiet
 from .engine import EngineError
 
 REFUSED, FAILED, INTERRUPTED = 2, 1, 130
 # Each adds a subparser whose default `run` is "module:function", which gets the options once bpy is up.
-_MORE_COMMANDS: tuple[Callable[[Any], None], ...] = ()
+_MORE_COMMANDS: tuple[Callable[[Any], None], ...] = (crowd_options.add_commands,)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -133,10 +133,10 @@ def _add_pictures(parser: argparse.ArgumentParser, height: int) -> None:
     )
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="rlmuscle", description="Muscle simulation for rigged characters.")
-    parser.add_argument("--version", action="version", version=version("rlmuscle"))
-    commands = parser.add_subparsers(dest="command", required=True)
+def parser() -> argparse.ArgumentParser:
+    top = _Parser(prog="rlmuscle", description="Muscle simulation for rigged characters.")
+    top.add_argument("--version", action="version", version=version("rlmuscle"))
+    commands = top.add_subparsers(dest="command", required=True)
 
     bake = commands.add_parser(
         "bake",
@@ -226,7 +226,7 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("doctor", help="Check the installation")
     for add_command in _MORE_COMMANDS:
         add_command(commands)
-    return parser
+    return top
 
 
 def _run(options: argparse.Namespace) -> int:
@@ -253,7 +253,7 @@ def _run(options: argparse.Namespace) -> int:
 
 
 def main() -> int:
-    options = _parser().parse_args()
+    options = parser().parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return _run(options)

@@ -11,6 +11,7 @@ from mathutils.kdtree import KDTree
 from rlmuscle import records, wire
 from rlmuscle.arrays import FloatArray
 from rlmuscle.basis import TOLERANCE
+from rlmuscle.errors import InputError
 
 from .exporting import SOURCE
 from .loading import new_file
@@ -32,6 +33,7 @@ def run(folder: Path, tell: Callable[[str, float], None]) -> None:
     named = {obj.name: obj for obj in sorted(bpy.data.objects, key=lambda obj: not obj.library)}
     armature, meshes = named[job["armature"]], [named[name] for name in job["meshes"]]
     chosen = make_plain(armature, meshes, frames, settings.metres, lambda done: tell("Preparing", 0.3 * done))
+    bpy.context.view_layer.update()
     for obj in bpy.context.view_layer.objects:
         obj.select_set(obj in chosen)
     tell("Exporting", 0.3)
@@ -42,12 +44,14 @@ def run(folder: Path, tell: Callable[[str, float], None]) -> None:
     new_file()
     settings.apply(frames)
     read(str(output))
+    if sum(obj.type == "MESH" for obj in bpy.context.scene.objects) < len(meshes):
+        raise InputError(f"Blender left a mesh out of the {output.suffix} file. Try the other format.")
     start = min((action.frame_range[0] for action in bpy.data.actions), default=0)
     shown = {round(start) + frame - frames[0]: points for frame, points in job["shown"].items()}
     records.write(folder / wire.OUTCOME, settings.metres * _furthest(shown, TOLERANCE / settings.metres))
 
 
-def _write_gltf(path: str) -> None:
+def write_gltf(path: str) -> None:
     bpy.ops.export_scene.gltf(
         filepath=path,
         use_selection=True,
@@ -73,7 +77,7 @@ def _write_fbx(path: str) -> None:
 
 
 _FORMATS: dict[str, tuple[Callable[[str], None], Callable[[str], object]]] = {
-    ".glb": (_write_gltf, lambda path: bpy.ops.import_scene.gltf(filepath=path, disable_bone_shape=True)),
+    ".glb": (write_gltf, lambda path: bpy.ops.import_scene.gltf(filepath=path, disable_bone_shape=True)),
     ".fbx": (_write_fbx, lambda path: bpy.ops.import_scene.fbx(filepath=path, ignore_leaf_bones=False)),
 }
 

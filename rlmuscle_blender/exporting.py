@@ -17,12 +17,13 @@ from . import PREFIX, second_blender, staleness, temporary
 from .bakes import FRAMES_PROPERTY, ROLE_PROPERTY, Bake, playing_bakes
 from .meshes import RESHAPING, skin_meshes
 from .properties import chosen_frames
-from .recording import evaluated_points
+from .recording import deformed, evaluated_points
 from .space import transform, world_matrix
 from .steps import Status, Steps
 
 SUFFIXES = {".glb": "glTF", ".fbx": "FBX"}
 CHECKED_FRAMES = 25
+REFUSED_ERROR = 0.01  # m
 SOURCE = "character.blend"
 
 
@@ -59,11 +60,13 @@ def export(armature: Object, path: Path, anatomy: bool = False) -> Steps[Exporte
         worker.submit(job | {"output": str(drafts[path])})
         yield from worker.steps()
         error = records.read(worker.folder / wire.OUTCOME, float)
-    if error > TOLERANCE:
-        warnings.append(
-            f"Imported again, {path.name} is up to {1000 * error:.1f} mm off. The pose may need Python "
-            "drivers, which do not run in the export: bake it to keyframes."
-        )
+        missed = f"Imported again, the export is up to {1000 * error:.1f} mm off"
+        if not error <= REFUSED_ERROR:
+            raise InputError(
+                f"{missed}, so it was not written. Python drivers and simulations do not run in an export: "
+                "bake the pose to keyframes."
+            )
+    warnings += [f"{missed}."] if error > TOLERANCE else []
     return Exported(error, warnings)
 
 
@@ -82,9 +85,9 @@ def _prepare(bake: Bake, anatomy: bool, source: Path, warnings: list[str]) -> St
     with ExitStack() as stack:
         stack.callback(bake.show, bake.is_shown())
         bake.show(True)
-        bpy.data.libraries.write(str(source), {armature, *meshes}, path_remap="ABSOLUTE", fake_user=True)
+        second_blender.write_blocks(source, {armature, *meshes})
         stack.enter_context(temporary.at_frame(scene, frames[0]))
-        stack.enter_context(temporary.evaluated(armature, *meshes))
+        stack.enter_context(deformed(meshes))
         stack.enter_context(temporary.setting(dropped, "show_viewport", False))
         shown = []
         for frame in checked:

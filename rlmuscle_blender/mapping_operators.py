@@ -7,10 +7,10 @@ from bpy.types import Object, Operator
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from rlmuscle.errors import InputError
+from rlmuscle.files import staged
 from rlmuscle.rig.presets import read_preset, write_preset
 
 from .operators import CharacterOperator
-from .outputs import staged
 from .rig_mapping import sample_rig, set_corrections, show_mapping
 
 

@@ -5,7 +5,6 @@ import json
 from pathlib import Path
 
 from rlmuscle.errors import InputError
-from rlmuscle.files import staged as staged
 from rlmuscle.wire import Outcome
 
 

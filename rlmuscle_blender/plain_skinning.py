@@ -182,4 +182,4 @@ class _Mesh:
         for obj in self._pieces:
             self._vertices.append(np.empty(len(obj.data.vertices), np.int32))
             obj.data.attributes[_INDEX].data.foreach_get("value", self._vertices[-1])
-            obj.name = self._names[slot[self._vertices[-1]].max()]
+            obj.name = obj.data.name = self._names[slot[self._vertices[-1]].max()]

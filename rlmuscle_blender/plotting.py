@@ -12,12 +12,12 @@ from bpy_extras.io_utils import ExportHelper
 
 from rlmuscle import wire
 from rlmuscle.errors import InputError
+from rlmuscle.files import staged
 
 from .anatomy_objects import STRIDES_PROPERTY, activation_curves
 from .engine import run_module
 from .meshes import baked_objects
 from .operators import CharacterOperator
-from .outputs import staged
 from .preferences import engine_python
 
 FORMATS = (".png", ".svg", ".pdf")

@@ -2,8 +2,8 @@
 
 import re
 import struct
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from rlmuscle.arrays import FloatArray
 from . import PREFIX, temporary
 from .cache_files import Stored
 from .meshes import RESHAPING
+from .second_blender import write_blocks
 from .shape_keys import KeyWriter
 from .space import Space, read_vectors, transform, world_matrix
 from .steps import Status, Steps
@@ -55,14 +56,14 @@ def record(
     ]
     with ExitStack() as stack:
         stack.enter_context(temporary.at_frame(bpy.context.scene, frames[0]))
-        stack.enter_context(temporary.evaluated(*meshes))
+        stack.enter_context(deformed(meshes))
         stack.enter_context(
             temporary.setting(
                 [m for obj in meshes for m in obj.modifiers[_cut(obj) :]], "show_viewport", False
             )
         )
         bare = [obj.data.copy() for obj in meshes]
-        bpy.data.libraries.write(str(folder / MESHES), set(bare), fake_user=True)
+        write_blocks(folder / MESHES, set(bare))
         files = [stack.enter_context((folder / f"{name}.pc2").open("wb")) for name in names]
         writers = [KeyWriter(obj, from_mesh) for obj, from_mesh in meshes.items()]
         keys = [writer.new_key(f"{PREFIX}Recording") for writer in writers]
@@ -86,6 +87,20 @@ def record(
                     file.write(np.ascontiguousarray(points, "<f4").data)
                 yield Status("Recording the cache", (window.first + row) / len(frames))
     return Recording(names, [mesh.name for mesh in bare], placements, warnings)
+
+
+@contextmanager
+def deformed(meshes: Iterable[Object]) -> Iterator[None]:
+    """Blender deforms a hidden mesh only for a visible object that needs its surface. This adds one."""
+    with (
+        temporary.block(bpy.data.meshes.new("Scratch")) as mesh,
+        temporary.block(bpy.data.objects.new("Scratch", mesh)) as user,
+    ):
+        for obj in meshes:
+            user.modifiers.new("Need", "SURFACE_DEFORM").target = obj  # unbound, it does no work
+        bpy.context.scene.collection.objects.link(user)
+        with temporary.evaluated(*meshes):  # for their places
+            yield
 
 
 def evaluated_points(obj: Object) -> FloatArray:

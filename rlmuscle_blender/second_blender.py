@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import bpy
+from bpy.types import ID
 
 import rlmuscle
 
@@ -51,6 +52,14 @@ class SceneSettings(NamedTuple):
         scene.render.fps, scene.render.fps_base = self.fps, self.fps_base
         scene.unit_settings.system, scene.unit_settings.scale_length = self.unit_system, self.unit_scale
         scene.frame_start, scene.frame_end = frames[0], frames[-1]
+
+
+def write_blocks(path: Path, blocks: set[ID]) -> None:
+    """A .blend of these and all that they need."""
+    try:
+        bpy.data.libraries.write(str(path), blocks, path_remap="ABSOLUTE", fake_user=True)
+    except RuntimeError as error:
+        raise OSError(f"Blender could not write in {path.parent}. {str(error).strip()}") from error
 
 
 def start(module: str) -> Worker:

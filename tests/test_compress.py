@@ -5,43 +5,52 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from rlmuscle import compress
+from rlmuscle.basis import fit_basis
+from rlmuscle.body import Body, Bones
+from rlmuscle.carrying import BoneMotion, carried_weights
 from rlmuscle.character import Animation
 from rlmuscle.results import Chunk, MuscleSurface
 from rlmuscle.settings import Settings
-from rlmuscle.wire import Job
+from rlmuscle.skeleton import Figure, Motion, Skeleton
+from rlmuscle.wire import Job, Tiers
 
 HALF_MILLIMETRE = 0.5e-3
 
 
 def played(basis):
-    return np.einsum("fs,svc->fvc", basis.weights, basis.shapes)
+    if not isinstance(basis, Tiers):
+        return np.einsum("fs,svc->fvc", basis.weights, basis.shapes)
+    frames = np.zeros((len(basis.depth), len(basis.weights), 3))
+    rows = np.einsum("frs,rsc->rfc", basis.weights[:, basis.tier], basis.shapes)
+    np.add.at(frames, np.repeat(np.arange(len(basis.depth)), basis.depth), rows)
+    return frames.swapaxes(0, 1)
 
 
 def worst(a, b):
     return np.linalg.norm(a - b, axis=-1).max()
 
 
-def test_three_modes_take_three_shapes_and_an_offset():
+def test_five_modes_take_five_shapes_and_an_offset():
     random = np.random.default_rng(0)
-    frames = np.einsum("fs,svc->fvc", random.normal(size=(60, 3)), random.normal(0, 0.01, (3, 2500, 3)))
-    basis = compress.fit_basis(frames.astype(np.float32))
-    assert len(basis.shapes) == 4
+    frames = np.einsum("fs,svc->fvc", random.normal(size=(60, 5)), random.normal(0, 0.01, (5, 2500, 3)))
+    basis = fit_basis(frames.astype(np.float32))
+    assert len(basis.shapes) == 6
     assert worst(played(basis), frames) < 1e-6
     assert basis.weights.min() >= 0 and basis.weights.max() <= 1
 
 
 @pytest.mark.parametrize("count", [1, 2, 40, 64])
 def test_noise_and_a_lone_twitch_are_kept_and_still_vertices_stay_still(count):
-    frames = np.random.default_rng(1).normal(0, 3e-4, (count, 1500, 3)).astype(np.float32)
-    frames[-1, 1400] += 0.002
+    frames = np.random.default_rng(1).normal(0, 3e-4, (count, 4500, 3)).astype(np.float32)
+    frames[-1, 1401] += 0.002
     frames[:, :100] = 0
-    basis = compress.fit_basis(frames)
+    basis = fit_basis(frames)
     assert worst(played(basis), frames) <= HALF_MILLIMETRE
     assert not basis.shapes[:, :100].any()
 
 
 def test_a_mesh_that_never_moves_gets_no_shapes():
-    assert len(compress.fit_basis(np.zeros((5, 10, 3), np.float32)).shapes) == 0
+    assert len(fit_basis(np.zeros((5, 10, 3), np.float32)).shapes) == 0
 
 
 def shot(frames):
@@ -52,7 +61,7 @@ def shot(frames):
     transforms[..., :3, :3] = turns.as_matrix().reshape(frames, 3, 3, 3)
     transforms[..., :3, 3] = random.normal(size=(frames, 3, 3))
     carriers, weights = np.array([2, 0]), random.dirichlet([1, 1], 50)
-    surface = MuscleSurface((), random.normal(0, 0.3, (50, 3)), None, None, None, weights)
+    surface = MuscleSurface((), random.normal(0, 0.3, (50, 3)), None, np.arange(50) % 3, None, weights)
 
     def skinned(corrections):
         blend = np.einsum("vs,fsij->fvij", weights, transforms[:, carriers, :3])
@@ -81,3 +90,46 @@ def test_a_diverged_solve_is_never_baked():
     skin[4, 3] = np.nan
     with pytest.raises(FloatingPointError, match="4 frames"):
         list(stream)
+
+
+def test_fewer_shapes_than_principal_components_need():
+    """Each vertex has a bump in time, of its own place and height, as muscles have."""
+    random = np.random.default_rng(3)
+    time = np.linspace(0, 1, 120)[:, None, None]
+    frames = (
+        random.lognormal(-6, 0.8, (800, 1))
+        * np.exp(-np.abs(time - random.random((800, 1))) / 0.05)
+        * [1, 0.5, 0]
+    )
+    basis = fit_basis(frames.astype(np.float32))
+    assert worst(played(basis), frames) <= HALF_MILLIMETRE
+    centred = (frames - frames.mean(axis=0)).reshape(120, -1)
+    modes = np.linalg.svd(centred, full_matrices=False)[0][:, : len(basis.shapes) * 5 // 4]
+    assert (
+        worst((modes @ modes.T @ centred).reshape(frames.shape), centred.reshape(frames.shape))
+        > HALF_MILLIMETRE
+    )
+
+
+def test_a_kneecap_moves_on_the_bone_that_carries_it():
+    random = np.random.default_rng(4)
+    joints, vertices, weights = (
+        random.normal(size=(3, 3)),
+        random.normal(size=(6, 3)),
+        np.eye(3)[[0, 1, 1, 2, 2, 2]],
+    )
+    skeleton = Skeleton(joints, joints, None, names=("thigh", "shin", "kneecap"), parents=(-1, 0, 1))
+    motion = Motion(24, random.normal(size=(4, 3, 3)), Rotation.random(12, 0).as_matrix().reshape(4, 3, 3, 3))
+    body = Body(Figure(skeleton, None, None, None), (), Bones(vertices, None, weights), 1.8, 70)
+
+    def posed(points, segments):
+        turned = np.einsum("fvij,fvj->fvi", motion.rotation[:, segments], points - joints[segments])
+        return motion.position[:, segments] + turned
+
+    shifts, pieces = BoneMotion(body, motion, 2, scale=2.0)(slice(0, 4))
+    carriers = carried_weights(weights, skeleton, 2).argmax(axis=1)
+    assert [piece.tolist() for piece in pieces] == [[3, 4, 5]]
+    assert (
+        worst(posed(vertices + 2 * shifts, carriers), posed(vertices[None].repeat(4, 0), weights.argmax(1)))
+        < 1e-5
+    )

@@ -1,7 +1,10 @@
 """Jobs survive the way from the host to the worker."""
 
+import json
+
 import numpy as np
 import pytest
+from hypothesis import given, settings, strategies
 
 from rlmuscle import records, wire
 from rlmuscle.character import Animation, Armature, Character, Skin
@@ -18,12 +21,45 @@ def job():
 
 
 def test_a_job_reads_back_as_it_was_written(job, tmp_path):
-    wire.write(tmp_path / wire.JOB, job)
-    assert repr(wire.read(tmp_path / wire.JOB, wire.Job)) == repr(job)
+    records.write(tmp_path / wire.JOB, job)
+    assert repr(records.read(tmp_path / wire.JOB, wire.Job)) == repr(job)
 
 
 def test_another_version_is_refused(job, tmp_path, monkeypatch):
-    wire.write(tmp_path / wire.JOB, job)
+    records.write(tmp_path / wire.JOB, job)
     monkeypatch.setattr(records, "VERSION", records.VERSION + 1)
     with pytest.raises(InputError, match="different versions"):
-        wire.read(tmp_path / wire.JOB, wire.Job)
+        records.read(tmp_path / wire.JOB, wire.Job)
+
+
+PLAIN = strategies.one_of(strategies.none(), strategies.integers(), strategies.floats(), strategies.text())
+NESTED = strategies.recursive(
+    PLAIN,
+    lambda inner: (
+        strategies.lists(inner)
+        | strategies.tuples(inner, inner)
+        | strategies.dictionaries(strategies.text(), inner)
+    ),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(NESTED)
+def test_any_nest_of_values_reads_back_with_its_hash(tmp_path_factory, value):
+    path = tmp_path_factory.getbasetemp() / "record.npz"
+    records.write(path, value)
+    read = records.read(path, object)
+    assert repr(read) == repr(value) and records.digest(read) == records.digest(value) != records.digest(
+        [value]
+    )
+
+
+@pytest.mark.parametrize(
+    ("module", "name"), [("builtins", "dict"), ("rlmuscle.records", "Path"), ("this", "s")]
+)
+def test_a_file_can_build_nothing_but_records(tmp_path, module, name):
+    tree = np.frombuffer(json.dumps(["record", module, name, {}]).encode(), np.uint8)
+    np.savez(tmp_path / "odd.npz", version=records.VERSION, tree=tree)
+    with pytest.raises(records.Unreadable):
+        records.read(tmp_path / "odd.npz", object)

@@ -126,11 +126,11 @@ class Cache:
 
 
 def _name(stage: str, inputs: object) -> str:
-    return f"{stage}-{records.digest(records.VERSION, _engine_digest(), inputs)}"
+    return f"{stage}-{records.digest(records.VERSION, engine_digest(), inputs)}"
 
 
 @cache
-def _engine_digest() -> str:
+def engine_digest() -> str:
     """Of the code, the atlas and the weights, so that no other engine's result is taken for this one's."""
     running = hashlib.sha256()
     for package in ("rlmuscle", "rlmuscle_policies"):

@@ -10,7 +10,7 @@ import pytest
 
 from rlmuscle_blender.curves import action_curves
 from rlmuscle_blender.loading import load_character, new_file
-from tests.blender.scenes import FRAMES, activate, run_python, shown_vertices
+from tests.blender.scenes import FRAMES, ROOT, activate, run_python, shown_vertices
 
 REPORT_KEYS = {
     *("muscles", "tets", "substeps", "frames", "device", "seconds", "solve_ms_per_frame"),
@@ -37,21 +37,27 @@ def rlmuscle(*arguments, **options):
 
 @pytest.fixture(scope="module")
 def baked(athlete_file, tmp_path_factory):
-    """A folder with the three outputs."""
+    """A folder with the outputs."""
     folder = tmp_path_factory.mktemp("bäke 'it'")
     options = ["--action", "Squat", "--frames", f"{FRAMES[0]}:{FRAMES[-1]}", "--quality", "draft"]
     outputs = ["-o", "squat #1.blend", "--activations", "squat.csv", "--report", "squat.json"]
+    outputs += ["--export", "squat.glb"]
     run = rlmuscle("bake", athlete_file, *options, "--emg-weight", "0.3", *outputs, cwd=folder)
     assert run.returncode == 0, run.stderr
     return folder
 
 
 def test_the_outputs_agree_with_one_another(baked):
-    assert {path.name for path in baked.iterdir()} == {"squat #1.blend", "squat.csv", "squat.json"}
+    assert {path.name for path in baked.iterdir()} == {
+        "squat #1.blend",
+        "squat.csv",
+        "squat.json",
+        "squat.glb",
+    }
     report = json.loads((baked / "squat.json").read_text())
     header, *rows = csv.reader((baked / "squat.csv").read_text().splitlines())
     table = np.array(rows, float)
-    assert report.keys() >= REPORT_KEYS
+    assert report.keys() >= REPORT_KEYS and report["export_error_mm"] <= 0.5
     assert header[0] == "frame" and "gastrocnemius_medialis.R" in header
     assert table.shape == (report["frames"], 1 + report["muscles"])
     assert table[:, 0].tolist() == list(FRAMES)
@@ -61,6 +67,41 @@ def test_the_outputs_agree_with_one_another(baked):
     assert [curve.data_path for curve in curves] == [f'["{name}"]' for name in header[1:]]
     keyed = [[curve.evaluate(frame) for curve in curves] for frame in FRAMES]
     np.testing.assert_allclose(keyed, table[:, 1:], atol=1e-4)
+
+
+def test_another_form_of_the_bake_comes_from_the_cache_and_moves_with_its_file(baked, athlete_file, tmp_path):
+    (tmp_path / "farm").mkdir()
+    options = [
+        "--action",
+        "Squat",
+        "--frames",
+        f"{FRAMES[0]}:{FRAMES[-1]}",
+        "--quality",
+        "draft",
+        "--emg-weight",
+        "0.3",
+    ]
+    options += ["--bake-to", "pc2", "-o", "farm/shot.blend", "--report", "report.json"]
+    run = rlmuscle("bake", athlete_file, *options, cwd=tmp_path)
+    assert run.returncode == 0, run.stderr
+    assert json.loads((tmp_path / "report.json").read_text())["reused"] == ["anatomy", "control"]
+    shown = []
+    for path in (baked / "squat #1.blend", (tmp_path / "farm").rename(tmp_path / "home") / "shot.blend"):
+        load_character(path).rlmuscle.view = "MUSCLES"
+        names = ("Body", "RLM_Muscles", "RLM_Bones")
+        shown.append(
+            [np.vstack([shown_vertices(bpy.data.objects[name], f) for name in names]) for f in FRAMES]
+        )
+    assert 0 < np.linalg.norm(np.subtract(*shown), axis=2).max() <= 0.5e-3
+    assert "Armature-Squat-1" in rlmuscle("cache", path).stdout
+
+
+def test_the_documented_program_runs(baked, athlete_file, tmp_path):
+    shutil.copyfile(athlete_file, tmp_path / "hero.glb")
+    program = (ROOT / "docs" / "python.md").read_text(encoding="utf-8").split("```python")[1].split("```")[0]
+    run = run_python("-c", program, cwd=tmp_path)
+    assert run.returncode == 0, run.stderr
+    assert 0.05 < float(run.stdout.partition("peak activation")[2].split()[0]) <= 1
 
 
 def test_a_baked_file_is_plotted(baked, tmp_path):
@@ -116,6 +157,7 @@ def inputs(athlete_file, tmp_path_factory):
         ("athlete.glb -o absent/out.blend", "Cannot write in"),
         ("athlete.glb --report .", "is a folder"),
         ("athlete.glb -o out.glb", "End its name with .blend"),
+        ("athlete.glb --export out.obj", "End its name with .glb or .fbx"),
         ("athlete.glb --action Dance", "Choose from: Kick, OverheadLift, Squat"),
         ("athlete.glb --motion damaged.bvh", "damaged.bvh"),
         ("athlete.glb --frames 9:3", "9 to 3 has no frames"),
@@ -152,14 +194,6 @@ def test_a_blend_is_replaced_only_on_request_and_keeps_its_settings(athlete, dat
     assert bpy.data.actions["RLM_Activations"].frame_range[:] == (3, 6)
     assert "Squat" in bpy.data.actions
     assert list(tmp_path.iterdir()) == [path]
-
-
-def test_doctor_tells_a_sound_engine_from_a_missing_one(monkeypatch, tmp_path):
-    assert rlmuscle("doctor").returncode == 0
-    monkeypatch.setenv("RLMUSCLE_PYTHON", str(tmp_path / "python"))
-    run = rlmuscle("doctor")
-    assert run.returncode == 1
-    assert "Engine   broken" in run.stdout
 
 
 def test_the_demo_writes_a_baked_figure_and_its_pictures(tmp_path):

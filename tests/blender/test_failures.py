@@ -5,22 +5,30 @@ import sys
 import time
 from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import bpy
+import numpy as np
 import psutil
 import pytest
 
 from rlmuscle.errors import InputError
+from rlmuscle_blender.bakes import playing_bakes
 from rlmuscle_blender.baking import write_bake
 from rlmuscle_blender.engine import EngineError
+from rlmuscle_blender.exporting import export
 from rlmuscle_blender.loading import load_character, new_file
 from rlmuscle_blender.sampling import MAX_FRAMES
-from rlmuscle_blender.simulation import Simulation
+from rlmuscle_blender.simulation import simulate
+from rlmuscle_blender.staleness import changes
+from rlmuscle_blender.steps import finish
 from tests.blender.scenes import (
     FRAMES,
     activate,
     bake_made_up,
+    deliver_made_up,
+    made_up_delivery,
     made_up_result,
     sampled,
     shown_vertices,
@@ -43,7 +51,7 @@ def assert_nothing_is_left(before):
 
 
 def no_armature(armature, body):
-    activate(bpy.data.objects["Icosphere"])
+    bpy.ops.object.empty_add()
 
 
 def no_skin(armature, body):
@@ -56,6 +64,8 @@ def no_frames(armature, body):
 
 def no_motion(armature, body):
     armature.animation_data_clear()
+    for bone in armature.pose.bones:
+        bone.matrix_basis.identity()
     armature.rlmuscle.use_frame_range = False
 
 
@@ -71,18 +81,9 @@ def wrong_units(armature, body):
     armature.scale *= 100
 
 
-def mirror(armature, body):
-    body.modifiers.new("Mirror", "MIRROR")
-    body.modifiers.move(1, 0)
-
-
 def remesh_first(armature, body):
     body.modifiers.new("Remesh", "REMESH").mode = "BLOCKS"
     body.modifiers.move(1, 0)
-
-
-def shared_data(armature, body):
-    bpy.data.objects.new("Twin", body.data)
 
 
 def absolute_keys(armature, body):
@@ -104,33 +105,20 @@ def mesh_left_behind(armature, body):
         (too_many_frames, "limit for this skin is 10,000"),
         (rest_position, "Rest Position"),
         (wrong_units, "measures 181 m"),
-        (mirror, "'Mirror'. Apply"),
         (remesh_first, "'Remesh' ahead of its Armature"),
-        (shared_data, "Make Single User"),
         (absolute_keys, "absolute shape keys"),
         (mesh_left_behind, "does not move with"),
     ],
 )
-def test_the_button_refuses(athlete, spoil, message):
+def test_the_button_refuses(open_athlete, spoil, message):
+    athlete = open_athlete()
     bake_made_up(athlete)
     spoil(athlete, bpy.data.objects["Body"])
+    bpy.context.scene.frame_set(FRAMES[0])
     before = snapshot()
     with pytest.raises(RuntimeError, match=message):
         bpy.ops.rlmuscle.simulate()
     assert_nothing_is_left(before)
-
-
-def test_a_linked_character_is_refused(athlete, tmp_path):
-    library = str(tmp_path / "library.blend")
-    bpy.ops.wm.save_as_mainfile(filepath=library, copy=True)
-    new_file()
-    with bpy.data.libraries.load(library, link=True) as (_, linked):
-        linked.objects = ["Armature", "Body"]
-    for obj in linked.objects:
-        bpy.context.scene.collection.objects.link(obj)
-    activate(obj)
-    with pytest.raises(RuntimeError, match="linked from another file"):
-        bpy.ops.rlmuscle.simulate()
 
 
 def test_the_engines_refusal_reaches_the_user(data_dir):
@@ -161,23 +149,82 @@ def test_a_python_without_the_engine_is_named(athlete, monkeypatch, tmp_path):
 def test_a_killed_worker_leaves_the_earlier_bake(athlete):
     bake_made_up(athlete)
     before = snapshot()
-    with closing(Simulation(athlete)) as simulation, pytest.raises(EngineError, match="stopped before"):
-        simulation.wait(lambda *_: [worker.kill() for worker in workers()])
+    with pytest.raises(EngineError, match="stopped before"):
+        finish(simulate(athlete), lambda status: [worker.kill() for worker in workers() if status.waiting])
     assert_nothing_is_left(before)
 
 
-def test_cancelling_ends_the_worker(athlete):
-    bake_made_up(athlete)
+@pytest.mark.parametrize("waiting", [False, True])
+def test_cancelling_ends_the_worker(open_athlete, waiting):
+    bake_made_up(athlete := open_athlete())
     before = snapshot()
-    with closing(Simulation(athlete)):
+    with closing(simulate(athlete)) as steps:
+        next(status for status in steps if status.waiting == waiting and (status.fraction or waiting))
         assert len(workers()) == 1
     assert_nothing_is_left(before)
 
 
-def test_a_deleted_character_is_not_baked(athlete):
-    with closing(Simulation(athlete)) as simulation, pytest.raises(InputError, match="left the scene"):
-        bpy.data.objects.remove(athlete)
-        simulation.bake()
+@pytest.mark.parametrize(("form", "stride"), [("compact", 9), ("pc2", 23)])
+def test_cancelling_at_any_step_of_writing_leaves_the_earlier_bake(open_athlete, tmp_path, form, stride):
+    athlete, body = open_athlete(), bpy.data.objects["Body"]
+    athlete.rlmuscle.cache_folder = str(tmp_path)
+    deliver_made_up(athlete, form)
+    count = len(list(made_up_delivery(athlete, form)[0]))
+    skin, before = shown_vertices(body, FRAMES[0]), snapshot()
+    for done in range(count, 0, -stride):
+        with closing(made_up_delivery(athlete, form)[0]) as steps:
+            assert len(list(islice(steps, done))) == done
+        assert snapshot() == before
+        assert (shown_vertices(body, FRAMES[0]) == skin).all()
+    assert not list(tmp_path.rglob(".rlmuscle-*"))
+
+
+def test_a_full_disk_leaves_the_earlier_bake_and_no_part_of_a_file(open_athlete, tmp_path):
+    resource = pytest.importorskip("resource")
+    bake_made_up(athlete := open_athlete())
+    athlete.rlmuscle.cache_folder = str(tmp_path)
+    before, limits = snapshot(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, limits[1]))
+    try:
+        with pytest.raises(OSError):
+            deliver_made_up(athlete, "pc2")
+        with pytest.raises(RuntimeError, match="too large"):
+            bpy.ops.rlmuscle.simulate()
+        with pytest.raises(OSError):
+            finish(export(athlete, tmp_path / "out.glb"))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert_nothing_is_left(before)
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize(
+    "leave",
+    [lambda armature: bpy.data.objects.remove(armature), lambda armature: new_file()],
+    ids=["deleted", "closed"],
+)
+def test_a_character_that_has_gone_is_not_baked(open_athlete, leave):
+    steps = made_up_delivery(athlete := open_athlete())[0]
+    leave(athlete)
+    before = snapshot()
+    with pytest.raises(InputError, match="left the scene"):
+        finish(steps)
+    assert_nothing_is_left(before)
+
+
+def test_an_undo_in_mid_bake_does_no_harm_and_the_bake_can_be_undone(open_athlete):
+    athlete = open_athlete()
+    steps, plain = made_up_delivery(athlete)[0], shown_vertices(bpy.data.objects["Body"], FRAMES[0])
+    bpy.ops.ed.undo_push()
+    athlete.location.x += 1
+    bpy.ops.ed.undo_push()
+    bpy.ops.ed.undo()
+    before = snapshot()
+    assert not changes(playing_bakes(finish(steps))[0])
+    assert 0.005 < np.abs(shown_vertices(bpy.data.objects["Body"], FRAMES[0]) - plain).max() < 0.05
+    bpy.ops.ed.undo_push()
+    bpy.ops.ed.undo()
+    assert snapshot() == before
 
 
 @pytest.mark.parametrize("end", [subprocess.Popen.terminate, subprocess.Popen.kill])

@@ -9,8 +9,10 @@ import pytest
 from rlmuscle.errors import InputError
 from rlmuscle_blender import cache_files, staleness
 from rlmuscle_blender.bakes import playing_bakes
+from rlmuscle_blender.exporting import export
 from rlmuscle_blender.loading import load_character, new_file
 from rlmuscle_blender.space import transform
+from rlmuscle_blender.steps import finish
 from tests.blender.scenes import FRAMES, deliver_made_up, shown_vertices, skinned, snapshot
 
 HALF_MILLIMETRE = 0.5e-3
@@ -22,12 +24,15 @@ def worst(a, b):
 
 def assert_shows(armature, flesh, within):
     """Against the made-up simulation itself, skinned without Blender."""
-    sample, animation, _, chunk = flesh
+    sample, animation, outcome, chunk = flesh
+    bones = outcome.bones
     skin, tets = sample.character.skin, bpy.data.objects.get("RLM_Tets")
     armature.rlmuscle.view = "MUSCLES"
     for row, frame in enumerate(FRAMES):
         posed = skinned(skin.vertices + chunk.skin[row], skin.bones, skin.weights, animation.transforms[row])
         expected = {"Body": posed, "RLM_Muscles": chunk.muscles[row]}
+        carriers = np.tile(outcome.carriers, (len(bones.vertices), 1))
+        expected["RLM_Bones"] = skinned(bones.vertices, carriers, bones.weights, animation.transforms[row])
         if tets:
             tets.hide_viewport, expected["RLM_Tets"] = False, chunk.interior[row]
         for name, points in expected.items():
@@ -113,8 +118,10 @@ def test_an_export_plays_the_bake_and_the_users_keys(open_athlete, tmp_path, suf
         np.vstack([shown_vertices(bpy.data.objects[n], f) for n in ("Body", "RLM_Muscles")]) for f in FRAMES
     ]
     athlete.rlmuscle.view = "SKIN"
+    body.select_set(False)
     before = snapshot()
-    assert bpy.ops.rlmuscle.export(filepath=str(path), anatomy=True) == {"FINISHED"}
+    exported = finish(export(athlete, path, anatomy=True))
+    assert exported.error <= HALF_MILLIMETRE and not exported.warnings
     assert snapshot() == before and list(tmp_path.iterdir()) == [path]
 
     load_character(path)
