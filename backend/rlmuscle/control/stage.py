@@ -52,7 +52,7 @@ def find_activations(
     _check(motion, emg_weight)
     check_burdens(conditions.burdens, body.mass)
     report = progress or (lambda share: None)
-    motion, conditions, shown = _between_repeats(motion, conditions)
+    motion, conditions, shown = with_repeats(motion, conditions)
     muscles = line_muscles(body)
     task = prepare_task(muscles, motion, conditions)
     animated = poses(body.figure.skeleton, motion)
@@ -103,7 +103,7 @@ def _effort(muscles: LineMuscles, values: FloatArray, animated: FloatArray, velo
     )
 
 
-def _between_repeats(motion: Motion, conditions: Conditions) -> tuple[Motion, Conditions, slice]:
+def with_repeats(motion: Motion, conditions: Conditions) -> tuple[Motion, Conditions, slice]:
     """A cycle is repeated with its conditions, if those too end as they begin."""
     repeated, shown = between_repeats(motion)
     period = shown.start
