@@ -5,7 +5,6 @@ strength that the joint's girth suggests, so a lone muscle works as hard as it w
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -16,13 +15,13 @@ from rlmuscle.body import Body, Muscle
 from rlmuscle.control import Effort
 from rlmuscle.control.allocation import Problem, allocate
 from rlmuscle.control.muscles import FIBRE_LIMITS, row_from_volume
+from rlmuscle.control.stage import with_repeats
 from rlmuscle.control.trajectory import at_frames
-from rlmuscle.loops import between_repeats
 from rlmuscle.own.attaching import moment_arms
 from rlmuscle.own.bulk import measure_bulk
 from rlmuscle.own.dynamics import joint_torques, smoothed
 from rlmuscle.rig.rotations import TINY, apply, inverse
-from rlmuscle.skeleton import Burden, Conditions, Motion, Skeleton
+from rlmuscle.skeleton import Conditions, Motion, Skeleton
 
 JOINT_STRESS = 2.2e5  # Pa; times a joint's section and radius, it gives a person's knee about 200 N m
 USUAL_ARM = 0.55  # of a joint's radius
@@ -51,7 +50,7 @@ def own_activations(
     force, optimal, slack = np.array([row_from_volume(muscle)[:3] for muscle in muscles]).T
     optimal = np.maximum(optimal, FIBRE_OVER_ARM * np.linalg.norm(arms, axis=1).max(axis=0, initial=0.0))
 
-    repeated, shown = (motion, slice(None)) if conditions.supports else between_repeats(motion)
+    repeated, conditions, shown = with_repeats(motion, conditions)
     steps = smoothed(repeated)
     turns = _turns(skeleton, steps)[:, crossed]
     fibre = REST_FIBRE - np.einsum("sji,jim->sm", turns, arms) / optimal
@@ -66,7 +65,6 @@ def own_activations(
         radius = np.sqrt(bulk.section / np.pi)
         vigour = body.strength * body.mass / (1000 * bulk.volume.sum()) if body.muscles else body.muscularity
         strength = vigour * JOINT_STRESS * bulk.section * radius
-        conditions = _repeated(conditions, repeated.frames, shown.start)
         torque = joint_torques(body.figure, bulk, body.mass, strength, steps, motion.fps, conditions)[
             :, crossed
         ]
@@ -110,20 +108,6 @@ def _turns(skeleton: Skeleton, motion: Motion) -> FloatArray:
     """(frames, segments, 3): the rotation vector of each joint from rest."""
     local = inverse(motion.rotation[:, np.maximum(skeleton.parents, 0)]) @ motion.rotation
     return Rotation.from_matrix(local.reshape(-1, 3, 3)).as_rotvec().reshape(motion.frames, -1, 3)
-
-
-def _repeated(conditions: Conditions, frames: int, period: int | None) -> Conditions:
-    if not period:
-        return conditions
-
-    def again(values: FloatArray) -> FloatArray:
-        return values.take(np.arange(frames) % period, axis=0, mode="clip")
-
-    burdens = (
-        Burden(b.segment, again(b.mass), None if b.place is None else again(b.place))
-        for b in conditions.burdens
-    )
-    return replace(conditions, burdens=tuple(burdens))
 
 
 def _shared(
