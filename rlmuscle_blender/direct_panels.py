@@ -1,11 +1,12 @@
 """The subpanels in which an animator directs the muscles."""
 
 from dataclasses import fields
+from functools import cache
 from typing import cast
 
 from bpy.types import Context, Object, Panel, PropertyGroup, UILayout, UIList
 
-from rlmuscle.groups import split_side
+from rlmuscle.groups import GROUPS, split_side
 from rlmuscle.settings import MuscleSettings, in_panel
 
 from . import direct_operators as buttons
@@ -16,12 +17,19 @@ from .operators import active_armature
 from .own_muscles import own_muscles
 from .panel import Subpanel
 
-ROW_ICONS = ("OUTLINER_COLLECTION", "GROUP", "DOT")  # by depth
+ROW_ICONS = ("ARMATURE_DATA", "GROUP", "DOT")  # by depth
 
 
 def title(name: str) -> str:
     base, side = split_side(name)
     return f"{base[:1].upper()}{base[1:].replace('_', ' ')} {side}".strip()
+
+
+@cache
+def _known_as(name: str, region: str) -> str:
+    """What a search looks in: a muscle is also found by its groups and its region."""
+    groups = (group for group, starts in GROUPS.items() if name.startswith(starts))
+    return " ".join((name, *groups, region)).lower()
 
 
 def listed_rows(armature: Object) -> list[int]:
@@ -37,11 +45,7 @@ def listed_rows(armature: Object) -> list[int]:
         wanted = (
             index in edited if stored.muscle_filter == "EDITED" else stored.muscle_filter in ("ALL", region)
         )
-        if (
-            wanted
-            and (usual or index in edited)
-            and all(w in f"{title(name).lower()} {region}" for w in words)
-        ):
+        if wanted and (usual or index in edited) and all(w in _known_as(base, region) for w in words):
             order[index] = (("", *REGIONS).index(region), found.depth if found else 0, name.lower())
     return sorted(order, key=order.__getitem__)
 
@@ -118,7 +122,7 @@ class MusclesPanel(Subpanel, Panel):
         line.prop(stored, "mirror", text="", icon="MOD_MIRROR")
         line.operator(buttons.AddGroup.bl_idname, text="", icon="ADD")
         line.operator(buttons.ListMuscles.bl_idname, text="", icon="FILE_REFRESH")
-        layout.template_list(MuscleList.bl_idname, "", stored, "muscles", stored, "active_muscle", rows=7)
+        layout.template_list(MuscleList.bl_idname, "", stored, "muscles", stored, "active_muscle", rows=5)
         if stored.active_muscle < len(stored.muscles):
             _draw_row(layout, armature, stored.muscles[stored.active_muscle])
 

@@ -40,6 +40,8 @@ def listed(armature):
 def test_the_list_is_by_region_and_can_be_searched_and_split_by_side(hero):
     stored = hero.rlmuscle
     assert listed(hero)[:3] == ["all", "leg", "calf"]
+    stored.muscle_search = "calf"
+    assert listed(hero)[:2] == ["calf", "gastrocnemius_lateralis"]
     stored.muscle_search = "Biceps b"
     stored.muscle_filter = "arm"
     assert listed(hero) == ["biceps", "biceps_brachii_long", "biceps_brachii_short"]
