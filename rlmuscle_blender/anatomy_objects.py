@@ -41,8 +41,10 @@ def add_anatomy(armature: Object, sample: Sample, outcome: wire.Outcome) -> Step
     muscles = add("muscles", surface.vertices, surface.quads)
     yield from (_ADDING for _ in binding(muscles, rig, carriers, surface.weights))
     yield from _colour(muscles, outcome)
-    add("bones", bones.vertices, bones.triangles).data.materials.append(plain_material(f"{PREFIX}Bone", BONE))
-    yield from (_ADDING for _ in binding(added["bones"], rig, carriers, bones.weights))
+    if len(bones.vertices):  # a creature has none
+        skeleton = add("bones", bones.vertices, bones.triangles)
+        skeleton.data.materials.append(plain_material(f"{PREFIX}Bone", BONE))
+        yield from (_ADDING for _ in binding(skeleton, rig, carriers, bones.weights))
     if outcome.tets:
         add("tets", outcome.tets.vertices, outcome.tets.tets).display_type = "WIRE"
     return added

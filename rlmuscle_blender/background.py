@@ -92,7 +92,7 @@ class BackgroundOperator:
         redraw(context)
 
     def _advance(self: Operator, context: Context, event: Event) -> set[str]:
-        task = self._task
+        task: Task = self._task
         # During playback, Esc is for that.
         escape = (
             event.type == "ESC"

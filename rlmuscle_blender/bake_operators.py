@@ -49,13 +49,13 @@ class ChooseExport(Operator):
         "check_existing": BoolProperty(default=True, options={"HIDDEN"}),
     }
 
-    def check(self, context: Context) -> bool:
+    def check(self: Operator, context: Context) -> bool:
         """Keep the name's ending that of the format."""
         stem = self.filepath[:-4] if self.filepath.lower().endswith(tuple(SUFFIXES)) else self.filepath
         changed, self.filepath = self.filepath != stem + self.suffix, stem + self.suffix
         return changed
 
-    def invoke(self, context: Context, event: Event) -> set[str]:
+    def invoke(self: Operator, context: Context, event: Event) -> set[str]:
         self.filepath = self.filepath or bpy.data.filepath.removesuffix(".blend") or "untitled"
         self.check(context)
         context.window_manager.fileselect_add(self)

@@ -6,6 +6,7 @@ modifiers, and is a property of its objects. The muscles' object also holds what
 
 import re
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import bpy
 from bpy.app.handlers import persistent
@@ -23,7 +24,7 @@ FRAMES_PROPERTY = "rlm_frames"  # the first, and one past the last
 INPUTS_PROPERTY = "rlm_inputs"  # see `staleness`; the first format has none, and no action
 _NUMBERED = re.compile(rf"{PREFIX}(?:#(\d+)_)?")
 
-Part = ShapeKey | NlaTrack | Modifier
+Part: TypeAlias = ShapeKey | NlaTrack | Modifier
 
 
 def baked_parts(obj: Object) -> set[Part]:

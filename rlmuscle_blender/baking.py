@@ -94,9 +94,8 @@ def bake_steps(armature: Object, result: Simulated, stored: Stored | None = None
     bakes = bakes_of(armature)
     earlier = [bake for bake in bakes if not bake.record() or bake.action() == action]
     bake = next(Bake(armature, n) for n in count(1) if Bake(armature, n) not in set(bakes) - set(earlier))
-    existing = _blocks()
     with copies.bakeable(armature, result.sample) as skins:
-        objects, parts = _contents(earlier)
+        existing, (objects, parts) = _blocks(), _contents(earlier)
         with _undone_on_failure(armature):
             anatomy = yield from add_anatomy(armature, result.sample, result.outcome)
             kept = [obj for obj in objects if result.keeps_curves]

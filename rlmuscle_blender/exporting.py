@@ -9,6 +9,7 @@ import numpy as np
 from bpy.types import Modifier, Object
 
 from rlmuscle import records, wire
+from rlmuscle.arrays import FloatArray
 from rlmuscle.basis import TOLERANCE
 from rlmuscle.errors import InputError
 from rlmuscle.files import staged
@@ -89,7 +90,7 @@ def _prepare(bake: Bake, anatomy: bool, source: Path, warnings: list[str]) -> St
         stack.enter_context(temporary.at_frame(scene, frames[0]))
         stack.enter_context(deformed(meshes))
         stack.enter_context(temporary.setting(dropped, "show_viewport", False))
-        shown = []
+        shown: list[FloatArray] = []
         for frame in checked:
             yield Status("Reading the character", len(shown) / len(checked))
             scene.frame_set(frame)

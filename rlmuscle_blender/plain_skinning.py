@@ -126,7 +126,7 @@ class _Mesh:
 
     def fit(self, first: int, metres: float) -> None:
         frames, self._frames = np.stack(self._frames), []
-        tolerance = _TOLERANCE / (metres * np.linalg.norm(world_matrix(self.obj)[:3, :3], 2))
+        tolerance = _TOLERANCE / (metres * float(np.linalg.norm(world_matrix(self.obj)[:3, :3], 2)))
         frames[:, np.abs(frames).max(axis=0).max(axis=1) < 0.1 * tolerance] = 0
         self._windows.append(
             (first, [fit_basis(frames.take(piece, axis=1), tolerance) for piece in self._vertices])

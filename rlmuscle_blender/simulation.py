@@ -74,5 +74,5 @@ def _sample(armature: Object, frames: range, cache: Path | None) -> Steps[tuple[
         corrections(armature),
         scene,
         direction,
-        cache=cache and str(cache.absolute()),
+        cache=str(cache.absolute()) if cache else None,
     )

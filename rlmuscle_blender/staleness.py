@@ -44,8 +44,8 @@ _CHANNELS = {
     "rotation_axis_angle": 4,
     "scale": 3,
 }
-_STRIP = ("frame_start", "frame_end", "action_frame_start", "action_frame_end", "blend_type", "extrapolation")
-_STRIP += ("blend_in", "blend_out", "use_reverse")
+_STRIP = ["frame_start", "frame_end", "action_frame_start", "action_frame_end", "blend_type", "extrapolation"]
+_STRIP += ["blend_in", "blend_out", "use_reverse"]
 _WEIGHED = 3000  # vertices of a mesh whose weights count: reading them all would stall
 
 
@@ -144,9 +144,9 @@ def _motion(obj: Object) -> object:
             numbers = [item for item in sorted(bone.items()) if isinstance(item[1], int | float)]
             still += [item for item in numbers if f'{path}["{item[0]}"]' not in animated]
     for constraint in _constraints(obj):
-        free = [name for name in ("enabled", "influence") if constraint.path_from_id(name) not in animated]
+        plain = [name for name in ("enabled", "influence") if constraint.path_from_id(name) not in animated]
         still.append(
-            [constraint.type, getattr(constraint, "subtarget", ""), *(getattr(constraint, n) for n in free)]
+            [constraint.type, getattr(constraint, "subtarget", ""), *(getattr(constraint, n) for n in plain)]
         )
     strips = [[getattr(strip, name) for name in _STRIP] for strip in playing_strips(obj)]
     return (

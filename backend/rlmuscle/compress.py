@@ -40,7 +40,9 @@ def compress(
     tolerance /= np.clip(np.linalg.norm(transforms[..., :3, :3], 2, axis=(2, 3)).max(), 1, MOST_STRETCH)
     fit = partial(fit_basis, tolerance=tolerance)
     store = fit if form in COMPACT else every_frame
-    each_muscle = [np.flatnonzero(surface.muscle == index) for index in np.unique(surface.muscle)]
+    each_muscle: list[IntArray] = [
+        np.flatnonzero(surface.muscle == index) for index in np.unique(surface.muscle)
+    ]
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         for first, skin, muscles, tets in _windows(chunks, job, surface, transforms, pool):
             skins = pool.map(store, np.split(skin, np.cumsum(job.mesh_sizes[:-1], dtype=int), axis=1))
@@ -84,5 +86,5 @@ def _windows(
 def _tiers(
     frames: FloatArray, pieces: list[IntArray], fit: Callable[[FloatArray], Basis], pool: Executor
 ) -> Tiers:
-    bases = pool.map(lambda piece: fit(frames.take(piece, axis=1)), pieces)
+    bases = pool.map(lambda piece: fit(np.take(frames, np.asarray(piece), axis=1)), pieces)
     return join_tiers(list(bases), pieces, frames.shape[1])
