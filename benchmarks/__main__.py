@@ -5,7 +5,7 @@ import json
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("control", "fibres", "flesh", "gpu", "own", "pipeline", "solver")
+NAMES = ("control", "crowd", "fibres", "flesh", "gpu", "own", "pipeline", "solver", "walker")
 
 
 def main() -> None:

@@ -108,7 +108,7 @@ def collisions(random: np.random.Generator, scenes: int) -> Figures:
 
 
 def waypoints(random: np.random.Generator, scenes: int) -> Figures:
-    """A closed loop to where ORCA was 9 s later, moved by noise of 2 m along each axis. The error is at 9 s."""
+    """A closed loop to where ORCA was 9 s later, moved by 2 m of noise on each axis. Errors are at 9 s."""
     errors = defaultdict(list)
     for _ in range(scenes):
         scene = orca.random_scene(random, 13.0, cluttered=True)
@@ -158,7 +158,7 @@ def _best_ade(forecasts: np.ndarray, futures: np.ndarray) -> float:
 def _straight(
     windows: list, turn: float, stretch: float, random: np.random.Generator, samples: int = 20
 ) -> float:
-    """The error of the last step's velocity, turned by noise of `turn` degrees and scaled by noise of `stretch`."""
+    """The error of the last step's velocity, with noise of `turn` degrees and of a share `stretch`."""
     past, future = (np.concatenate([window[part][window[1]] for window in windows]) for part in (0, 2))
     noise = random.normal(size=(2, len(past), samples))
     steps = (
@@ -167,9 +167,9 @@ def _straight(
     return _best_ade(past[:, -1, None, None] + steps[..., None] * np.arange(AHEAD + 1), future)
 
 
-def forecasts(random: np.random.Generator, stride: int = 1) -> Figures:
+def forecasts(random: np.random.Generator) -> Figures:
     """Every window of ETH, unguided. The baseline's noise is fitted to UCY, as the model is."""
-    windows, drawn = _windows(read_recording(PEDESTRIANS / "eth" / "eth.csv"), stride), []
+    windows, drawn = _windows(read_recording(PEDESTRIANS / "eth" / "eth.csv")), []
     for past, whole, _ in windows:
         velocity = (past[:, -1] - past[:, -2]) / BEAT
         seen = observe(past, velocity, np.exp(1j * np.angle(velocity)), whole, Map.open())
@@ -204,9 +204,9 @@ def _gait(tracks: np.ndarray) -> list[FloatArray]:
     return [np.abs(values).ravel() for values in (velocities, changes.real, changes.imag)]
 
 
-def realism(random: np.random.Generator, scenes: int, recording: str = "eth/eth.csv") -> Figures:
+def realism(random: np.random.Generator, scenes: int) -> Figures:
     """Moments of ETH. Guided people, and ORCA's, are told where the real ones were 4.8 s later."""
-    windows, tracks = _windows(read_recording(PEDESTRIANS / recording)), defaultdict(list)
+    windows, tracks = _windows(read_recording(PEDESTRIANS / "eth" / "eth.csv")), defaultdict(list)
     for index in random.choice(len(windows), scenes, replace=False):
         past, whole, future = windows[index]
         starts, velocity = past[:, -1], (past[:, -1] - past[:, -2]) / BEAT

@@ -8,6 +8,8 @@ from . import (
     bake_panels,
     bake_status,
     bakes,
+    crowd_panel,
+    crowd_properties,
     direct_operators,
     direct_panels,
     list_operators,
@@ -20,6 +22,7 @@ from . import (
     rig_mapping,
     setup_operators,
     surroundings,
+    walk_panel,
 )
 
 _MODULES = (
@@ -40,6 +43,9 @@ _MODULES = (
     panel,
     direct_panels,
     bake_panels,
+    walk_panel,
+    crowd_properties,
+    crowd_panel,
 )
 CLASSES = tuple(cls for module in _MODULES for cls in module.CLASSES)
 

@@ -1,13 +1,13 @@
 """The demo's character: the atlas's own skin, rigged and animated."""
 
 import bpy
-from bpy.types import Object
+from bpy.types import Material, Object
 
 from rlmuscle.anatomy import reference_figure
 from rlmuscle.demo_motion import demo_motion
 from rlmuscle.rig import animate, map_rig
 from rlmuscle.rig.lifts import dumbbell_curl, overhead_squat
-from rlmuscle.skeleton import PARENTS, SEGMENTS, Motion, Skeleton
+from rlmuscle.skeleton import PARENTS, SEGMENTS, Figure, Motion, Skeleton
 
 from .building import bind, new_mesh_object
 from .demo_weights import add_barbell, add_dumbbells
@@ -24,12 +24,7 @@ _LIFTS = {"overhead-squat": (overhead_squat, add_barbell), "curl": (dumbbell_cur
 def build_figure(exercise: str) -> Object:
     """Start a new file with the figure doing a lift or else the routine, and return its armature."""
     new_file()
-    figure = reference_figure()
-    armature = _build_armature(figure.skeleton)
-    body = new_mesh_object("Body", figure.vertices, figure.triangles, bpy.context.scene.collection)
-    body.data.materials.append(plain_material("Clay", _CLAY, roughness=0.55))
-    bind(body, armature, SEGMENTS, figure.weights)
-    bpy.context.view_layer.update()
+    armature = add_figure(reference_figure(), plain_material("Clay", _CLAY, roughness=0.55))
     sample = sample_character(armature)
     rig = map_rig(sample.character)
     skeleton = rig.figure.skeleton
@@ -42,6 +37,16 @@ def build_figure(exercise: str) -> Object:
     key_animation(
         armature, sample.space, animate(sample.character, rig, motion), exercise.title(), first_frame=1
     )
+    return armature
+
+
+def add_figure(figure: Figure, material: Material) -> Object:
+    """Rig a figure in the open scene, and return its armature."""
+    armature = _build_armature(figure.skeleton)
+    body = new_mesh_object("Body", figure.vertices, figure.triangles, bpy.context.scene.collection)
+    body.data.materials.append(material)
+    bind(body, armature, SEGMENTS, figure.weights)
+    bpy.context.view_layer.update()
     return armature
 
 

@@ -1,7 +1,7 @@
 """Steers plans towards what is asked of them, with no retraining.
 
-Each aim is a sum of weighted squares. A Gauss-Newton step finds the change of plan that best trades them against
-the change's own unlikeliness, which is the larger the jerkier it is and the less noise is left (`stiffness`).
+Each aim is a sum of weighted squares. A Gauss-Newton step finds the change of plan that best trades them
+against its own unlikeliness, which is the larger the jerkier it is and the less noise is left (`stiffness`).
 """
 
 import math
@@ -87,7 +87,7 @@ class Guide:
     def steer(self, plans: np.ndarray, noise: float, firmness: float, rounds: int = 1) -> FloatArray:
         """Change plans (people, samples, KNOTS + 1) in place, and return their costs (people, samples).
 
-        `noise` (m/s) is what the denoiser had to remove. `firmness` scales the weights of collisions and waypoints.
+        `noise` (m/s) is what the denoiser had to remove. `firmness` weights collisions and waypoints.
         People take turns, and each sees the best plans of the others so far.
         """
         stiffness = _ROUGHNESS + np.eye(KNOTS) / noise**2
@@ -100,7 +100,7 @@ _ROUGHNESS = (_CHANGES.T @ _CHANGES / 0.5**2 + _JERKS.T @ _JERKS / 0.35**2)[1:, 
 
 @njit(cache=True, fastmath=True)
 def _pull(system: FloatArray, row: FloatArray, way: complex, miss: float, weight: float) -> float:
-    """The cost of a miss that grows as `row @ plan` moves along `way`. It joins the normal equations, if any."""
+    """The cost of a miss that grows as `row @ plan` moves along `way`. It joins any normal equations."""
     if len(system):
         slope = system[_SIZE + 1]
         for knot in range(KNOTS):

@@ -73,7 +73,7 @@ def drive(
     kept: dict[int, np.ndarray] | None = None,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Trails:
-    """Travellers who are `kept` repeat those places (frames,), at `FPS`. The rest are the movers, in order."""
+    """Travellers who are `kept` repeat those places, at `FPS`. The rest are the movers, in order."""
     kept = kept or {}
     count, ticks = len(steering.travellers), int(np.ceil(seconds / TICK - 1e-6))
     fixed = np.array(list(kept), int)
@@ -91,6 +91,7 @@ def drive(
     places, headings, replans = [movers.places.copy()], [movers.headings.copy()], 0
     for now in range(0, ticks * FRAMES, FRAMES):
         steering.tracks[fixed] = replayed[:, now::FRAMES][:, : len(POINT_TIMES)]
+        steering.tracks[moving[movers.down]] = movers.places[movers.down, None]
         urgent = everyone(movers.struggling, False)
         who, plans = steering.plan(urgent, able=everyone(~movers.down, False))
         replans += int(urgent[who].sum())

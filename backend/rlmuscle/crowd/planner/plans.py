@@ -34,7 +34,7 @@ def place_basis(times: FloatArray) -> FloatArray:
     return basis
 
 
-def places_at(starts: np.ndarray, velocities: np.ndarray, times: FloatArray) -> np.ndarray:
+def places_at(starts: np.ndarray | complex, velocities: np.ndarray, times: FloatArray) -> np.ndarray:
     """(..., times) from starts (...) and plans (..., KNOTS + 1)."""
     return np.asarray(starts)[..., None] + velocities @ place_basis(times).T
 

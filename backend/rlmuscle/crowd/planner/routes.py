@@ -1,6 +1,7 @@
 """The way to a far place: cheapest paths over a grid, pulled taut. They only guide the plans."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -51,9 +52,9 @@ class Router:
                 self._searches[source] = costs.astype(np.float32), before
         costs, before = self._searches[self._search_for[end]]
         ends = self._cells(start), self._cells(end)
-        return self._origin + self._cell * _taut(self._tolls, costs, before, self._nodes(start), *ends)
+        return self._origin + self._cell * _taut(self._tolls, costs, before, int(self._nodes(start)), *ends)
 
-    def _cells(self, places: np.ndarray | complex) -> np.ndarray:
+    def _cells(self, places: np.ndarray | complex) -> Any:
         return (np.asarray(places, complex)[()] - self._origin) / self._cell
 
     def _is_plain(self, start: complex, end: complex) -> bool:

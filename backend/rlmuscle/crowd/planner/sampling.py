@@ -28,7 +28,7 @@ class Sampler:
     denoiser: Denoiser | None = None  # default: the shipped one
 
     def draw(self, seen: Context, random: np.random.Generator, guide: Guide | None = None) -> np.ndarray:
-        """Plans (people, samples, KNOTS + 1), by DPM-Solver++ (Lu et al. 2022). Guidance steers each step's clean plan."""
+        """Plans (people, samples, KNOTS + 1), by DPM-Solver++ (Lu et al. 2022), each step guided."""
         denoise = self._denoising(seen)
         levels = np.geomspace(_FIRST_NOISE, _LAST_NOISE, self.steps)
         noisy = _FIRST_NOISE * complex_noise(random, len(seen.past), self.samples, KNOTS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -35,10 +36,14 @@ _PATIENCE = (
 _CLOSE = 2.5  # m
 _TURN = 24  # people, for whom another turn is worth its overhead
 _BATCH = 256  # people in one pass of the network
+_SLOWINGS = np.array([1.0, 0.85, 0.7, 0.55])
+_DELAY_COST = 4.0  # of taking twice as long, beside the judge's costs
+_SOON = 0.2 + np.exp(-((POINT_TIMES / 2.5) ** 4))
 _KNOT_TIMES = BEAT * np.arange(1, KNOTS + 1)
 _NO_VEHICLES = np.zeros((0, len(POINT_TIMES)), BOX)
 
-Judge = Callable[[IntArray, np.ndarray, np.ndarray], FloatArray]  # people, starts and plans, to further costs
+# From people, and tracks (people, samples, POINTS), to the cost of each point's risk of a fall.
+Judge = Callable[[IntArray, np.ndarray], FloatArray]
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,7 @@ class Surroundings:
     hazard: FloatArray | None = None  # as for the `Router`
     vehicles: Callable[[FloatArray], np.ndarray] = field(default=lambda times: _NO_VEHICLES)  # boxes, by time
     judge: Judge | None = None
+    comfortable: Callable[[np.ndarray], FloatArray] | None = None  # the top speed at any places
 
 
 class Steering:
@@ -121,7 +127,7 @@ class Steering:
         self.resting &= ~threatened
         walking = ((self._delays <= self.time) | threatened) & ~self.resting & able
         self._delays[walking] = 0.0
-        for person in np.flatnonzero(walking):
+        for person in np.flatnonzero(walking & ~threatened):
             self._tick_off(person)
         self._courtesy.forget(self.resting | ~walking)
         stopping = np.flatnonzero(walking & self.resting)
@@ -168,11 +174,29 @@ class Steering:
             boxes,
         )
         seen = observe(self.history[:, ::2], self.velocity, self.ahead, who, map)
-        judge = around.judge and (lambda plans: around.judge(who, self.places[who], plans))
+        judge = None
+        if around.judge:
+            judge = partial(self._risk, around.judge, who)
+            self._slow_for_risk(around.judge, aims)
         plans = self._sampler.plan(seen, self._random, Guide(aims, world), judge)
         plans[np.abs(plans[:, 1:4]).max(axis=1) < _FIDGET, 1:4] = 0.0
         self.tracks[who] = places_at(self.places[who], plans, POINT_TIMES)
         return plans
+
+    def _risk(self, judge: Judge, who: IntArray, plans: np.ndarray) -> FloatArray:
+        return judge(who, places_at(self.places[who, None], plans, POINT_TIMES)) @ _SOON
+
+    def _slow_for_risk(self, judge: Judge, aims: np.ndarray) -> None:
+        """Lower the pace of those whose route, at a lower pace, is enough safer to be worth the time."""
+        now = np.abs(self.velocity[aims["person"], None, None])
+        paces = np.maximum(aims["pace"][:, None] * _SLOWINGS[:, None], now - 1.0 * _KNOT_TIMES)
+        paces = np.concatenate([np.broadcast_to(now, (*paces.shape[:2], 1)), paces], axis=2)
+        gone, points = places_at(0.0, paces, POINT_TIMES) / ROUTE_SPACING, np.arange(ROUTE_POINTS)
+        tracks = np.array(
+            [np.interp(at, points, route) for at, route in zip(gone, aims["route"], strict=True)]
+        )
+        costs = judge(aims["person"], tracks) @ _SOON + _DELAY_COST * (1.0 / _SLOWINGS - 1.0)
+        aims["pace"] *= np.where(aims["progress"] > 0.0, _SLOWINGS[costs.argmin(axis=1)], 1.0)[:, None]
 
     def _first_way(self, traveller: Traveller) -> complex:
         if not traveller.waypoints:
@@ -245,12 +269,8 @@ class Steering:
         route = np.interp(np.minimum(ROUTE_SPACING * np.arange(ROUTE_POINTS), end), along, corners)
         aim["route"], allowed = self._courtesy.pass_through(person, route, now, traveller.radius)
         end, stays = min(end, allowed), stays and allowed == np.inf
-        pace = np.minimum(speed, now + 1.0 * _KNOT_TIMES + 0.2)
-        gone = BEAT * (np.cumsum(pace) - pace / 2 + now / 2)
-        for knot in range(KNOTS):
-            if (most := np.sqrt(2 * _BRAKING * max(end - gone[knot], 0.0))) < pace[knot]:
-                gone[knot + 1 :] -= BEAT * (pace[knot] - most)
-                pace[knot] = most
+        pace = _paces(self._limits(aim["route"], speed, end), now)
+        speed = min(speed, pace[:3].max() + 0.1)
         aim["pace"], aim["progress"], aim["speed"] = pace, 1.0, 0.0
         aim["leeway"] *= 1.0 + bool(timed)  # the waypoint keeps them on time
         slow = np.clip(1.6 - 2.0 * now / speed, 0.0, 1.0) * (self._age[person] >= 0)
@@ -265,11 +285,31 @@ class Steering:
             and marks[0] < TOP_SPEED * (first.time - self.time)
         ):
             aim["waypoint"], aim["when"] = 1.0, first.time - self.time
-        elif marks[0] < gone[-1]:
+        elif marks[0] < BEAT * pace.sum():
             aim["waypoint"], aim["when"] = 0.3, np.nan
+
+    def _limits(self, route: np.ndarray, speed: float, end: float) -> FloatArray:
+        """The top speed at each point of a route, with room to brake for hard ground and for its end."""
+        limits = np.minimum(speed, self.around.comfortable(route) if self.around.comfortable else speed) ** 2
+        braking = 2 * _BRAKING * ROUTE_SPACING * np.arange(ROUTE_POINTS)
+        limits = np.minimum.accumulate((limits + braking)[::-1])[::-1]
+        return np.sqrt(np.maximum(np.minimum(limits, 2 * _BRAKING * end) - braking, 0.0))
 
     def _company_pace(self, person: int) -> float:
         """Those ahead of their group slow down, and those behind hurry."""
         company = self.places[(self.groups == self.groups[person]) & ~self.resting]
         lead = ((self.places[person] - company.mean()) / self.ahead[person]).real
         return float(np.clip(1.0 - 0.3 * lead, 0.55, 1.25))
+
+
+def _paces(limits: FloatArray, speed: float) -> FloatArray:
+    """At each later knot, for someone who sets off at `speed` along a route with these limits."""
+    paces, gone, tops = [], 0.0, limits.tolist()
+    for _ in range(KNOTS):
+        gone += BEAT * speed
+        point = min(gone / ROUTE_SPACING, ROUTE_POINTS - 1.001)
+        top = tops[int(point)] + point % 1.0 * (tops[int(point) + 1] - tops[int(point)])
+        earlier, speed = speed, min(top, speed + 0.5)
+        gone += 0.5 * BEAT * (speed - earlier)
+        paces.append(speed)
+    return np.array(paces)

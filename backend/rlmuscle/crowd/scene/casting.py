@@ -1,14 +1,16 @@
 """Who is in the crowd: each person's body, companions, starting place and stops."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from rlmuscle.crowd.build import Build
+from rlmuscle.crowd.characters import BODY_MASS_INDEX, HEIGHTS
 from rlmuscle.crowd.planner.steering import Traveller, Waypoint
-from rlmuscle.crowd.scene.description import CrowdScene, Manner, Shape, Stream
+from rlmuscle.crowd.scene.description import CrowdScene, Manner, Shape, Stream, person_name
 from rlmuscle.crowd.scene.site import RADIUS, Site
 from rlmuscle.errors import InputError
 
@@ -23,13 +25,12 @@ class Person:
     name: str
     stream: int
     actor: int
-    scale: float  # of the actor
-    mass: float  # kg
+    build: Build
     traveller: Traveller
 
 
-def cast(scene: CrowdScene, masses: Sequence[float], site: Site) -> list[Person]:
-    """`masses` are those of the actors, and last of the default. A stream's people do not depend on later streams."""
+def cast(scene: CrowdScene, builds: Sequence[Build], site: Site) -> list[Person]:
+    """`builds` are those of the actors, and last the default."""
     people: list[Person] = []
     for index, stream in enumerate(scene.streams):
         random, manner = np.random.default_rng([scene.settings.seed, index]), stream.manner
@@ -44,7 +45,7 @@ def cast(scene: CrowdScene, masses: Sequence[float], site: Site) -> list[Person]
             stops.append(
                 _spots(stop.area, site, region, groups, taken, last or stop.time is not None, random)
             )
-        choices = random.permutation(np.resize(stream.actors or (len(masses) - 1,), manner.count))
+        choices = random.permutation(np.resize(stream.actors or (len(builds) - 1,), manner.count))
         sizes = np.exp(manner.size_spread * random.normal(size=(manner.count, 2)).clip(-2.0, 2.0))
         leaders = starts[[group[0] for group in groups]]
         distances = np.abs(leaders - stops[0].mean())
@@ -63,7 +64,7 @@ def cast(scene: CrowdScene, masses: Sequence[float], site: Site) -> list[Person]
                     places[group] = places[group][np.argsort((places[group] * way.conjugate()).imag)]
             for place, member in enumerate(group):
                 scale, stoutness = sizes[member]
-                mass = masses[choices[member]] * scale**2.4 * stoutness**3
+                build = _varied(builds[choices[member]], scale, stoutness)
                 traveller = Traveller(
                     starts[member],
                     tuple(
@@ -71,7 +72,7 @@ def cast(scene: CrowdScene, masses: Sequence[float], site: Site) -> list[Person]
                         for spots, stop in zip(stops, stream.stops, strict=True)
                     ),
                     speed=min(speed, 3.0),
-                    radius=RADIUS * (mass / 70.0) ** (1 / 3),
+                    radius=RADIUS * (build.mass / 70.0) ** (1 / 3),
                     delay=delay + 0.5 * random.random() * (place > 0),
                     group=first + group[0],
                     companion=first + group[place - 1 if abreast else (place - 1) // 2] if place else -1,
@@ -80,9 +81,15 @@ def cast(scene: CrowdScene, masses: Sequence[float], site: Site) -> list[Person]
                     avoid_people=manner.avoid_people,
                     avoid_obstacles=manner.avoid_obstacles,
                 )
-                name = f"{stream.name}.{member + 1:03}"
-                people.append(Person(name, index, int(choices[member]), scale, mass, traveller))
+                name = person_name(stream.name, member)
+                people.append(Person(name, index, int(choices[member]), build, traveller))
     return people
+
+
+def _varied(build: Build, scale: float, stoutness: float) -> Build:
+    height = float(np.clip(scale * build.height, *HEIGHTS))
+    index = np.clip(build.mass / build.height**2 * stoutness**3, *BODY_MASS_INDEX)
+    return replace(build.scaled(height / build.height), mass=float(index * height**2))
 
 
 def _groups(manner: Manner) -> list[np.ndarray]:
@@ -96,7 +103,7 @@ def _groups(manner: Manner) -> list[np.ndarray]:
 def _fill_from_the_back(
     goals: np.ndarray, groups: list[np.ndarray], arrivals: np.ndarray, approach: complex
 ) -> None:
-    """Exchange the goals of equal groups, so that the first to arrive stand in nobody's way."""
+    """Swap the goals of equal groups, so that the first to arrive are in nobody's way."""
     for size in set(map(len, groups)):
         equal = [index for index, group in enumerate(groups) if len(group) == size]
         members = np.array([groups[index] for index in equal])
@@ -114,9 +121,12 @@ def _starts(
     for spacing in _SPACINGS:
         spots, outside = _lattice(area, site, region, spacing, 0.0, taken)
         if len(spots := spots[outside == 0.0]) >= count:
-            return _deal(spots, groups, True, random) + _jitter(spacing, count, random) * (len(spots) > 1)
+            dealt = _deal(spots, groups, True, random)
+            moved = dealt + _jitter(spacing, count, random) * (len(spots) > 1)
+            return np.where(_distances(site.places_in(area), moved) < 0.75 * site.map.cell, moved, dealt)
     raise InputError(
-        f"The start area '{area.name}' has room for {len(spots)} people, not {count}. Enlarge it, or use fewer."
+        f"The start area '{area.name}' has room for {len(spots)} people, not {count}. "
+        "Enlarge it, or use fewer."
     )
 
 
@@ -129,10 +139,10 @@ def _spots(
     own: bool,
     random: np.random.Generator,
 ) -> np.ndarray:
-    """A place for each person, of their `own` or not. Those who do not fit in the area gather around it."""
+    """A place for each person, of their `own` or not. Those who do not fit gather round."""
     if region not in site.router.regions(_usable(area, site)):
         raise InputError(
-            f"'{area.name}' cannot be reached: walls, gaps or steep ground cut it off from where its people start. "
+            f"'{area.name}' cannot be reached: walls, gaps or steep ground cut it off from the start. "
             f"Open a way at least {2 * RADIUS + 0.3:.1f} m wide, or move it."
         )
     count = sum(map(len, groups))

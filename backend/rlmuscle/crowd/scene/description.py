@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from rlmuscle.arrays import FloatArray
+from rlmuscle.character import Character
 from rlmuscle.errors import InputError
 from rlmuscle.settings import check
-from rlmuscle.skeleton import Skeleton
 
 MAX_PEOPLE = 5000
 MAX_PERSON_SECONDS = 60_000
@@ -93,9 +93,10 @@ class Actor:
     """A character that people are copies of."""
 
     name: str
-    skeleton: Skeleton
-    depth: float  # m, from the ankles down to the soles
-    mass: float  # kg
+    character: Character
+    mapping: dict[str, str] = field(default_factory=dict)  # corrections, as for `rig.map_rig`
+    height: float | None = None  # m; by default, as it stands
+    mass: float | None = None  # kg; by default, from its volume
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class Stream:
     start: Shape
     stops: tuple[Stop, ...]
     manner: Manner = field(default_factory=Manner)
-    actors: tuple[int, ...] = ()  # places in `CrowdScene.actors`; by default the demo's figure
+    actors: tuple[int, ...] = ()  # places in `CrowdScene.actors`; by default a body of usual proportions
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,8 @@ class CrowdScene:
     settings: CrowdSettings = field(default_factory=CrowdSettings)
 
     def __post_init__(self) -> None:
-        for owner, values in [("", self.settings), *((each.name, each.manner) for each in self.streams)]:
+        owned: list[tuple[str, Any]] = [(each.name, each.manner) for each in self.streams]
+        for owner, values in [("", self.settings), *owned]:
             for setting in fields(values):
                 check(setting, getattr(values, setting.name), owner)
         if not self.ground:
@@ -145,6 +147,10 @@ class CrowdScene:
     @property
     def frames(self) -> int:
         return round(self.seconds * self.fps) + 1
+
+
+def person_name(stream: str, index: int) -> str:
+    return f"{stream} {index + 1:03}"
 
 
 def flat(corners: np.ndarray, height: float = 0.0) -> FloatArray:

@@ -9,7 +9,7 @@ from scipy import ndimage
 from rlmuscle.arrays import BoolArray, FloatArray
 from rlmuscle.crowd.planner.maps import BOX, Map, grid
 from rlmuscle.crowd.planner.routes import Router
-from rlmuscle.crowd.route import MAX_RISE, MAX_SLOPE, MAX_STAIRS
+from rlmuscle.crowd.route import MAX_RISE, MAX_SLOPE, MAX_STAIRS, comfortable_speed
 from rlmuscle.crowd.scene.description import CrowdScene, Shape
 from rlmuscle.crowd.terrain import Terrain
 from rlmuscle.errors import InputError
@@ -45,9 +45,10 @@ class Site:
         missing = np.isnan(heights)
         nearest = ndimage.distance_transform_edt(missing, return_distances=False, return_indices=True)
         self.heights = np.nan_to_num(heights[tuple(nearest)] if missing.any() else heights)
-        blocked = missing | _too_steep(self.heights)
+        self._solid = np.zeros(shape, bool)
         for obstacle in scene.obstacles:
-            _mark(blocked, self._in_cells(obstacle), self.heights, *_HEADROOM)
+            _mark(self._solid, self._in_cells(obstacle), self.heights, *_HEADROOM)
+        blocked = missing | self._solid | _too_steep(self.heights)
         # The inside of a solid is bounded by its faces, but is no place for a plan to go.
         parts = ndimage.label(~blocked)[0]
         wanted = [parts[self._cells_of(area)] for area in areas]
@@ -57,13 +58,35 @@ class Site:
     def router(self) -> Router:
         return Router(self.map, RADIUS)
 
+    @cached_property
+    def walls(self) -> Map:
+        """The fixed obstacles alone."""
+        wide = np.pad(self._solid, 10)  # the grid's edge is no wall
+        return Map.of_cells(wide, self.origin - 10 * CELL * (1 + 1j), CELL) if wide.any() else Map.open()
+
+    @cached_property
+    def is_level(self) -> bool:
+        return bool(np.ptp(self.heights) < 0.01)
+
+    def comfortable(self, places: np.ndarray) -> FloatArray:
+        """m/s, the most at which a person would take the ground there."""
+        return np.full(places.shape, np.inf) if self.is_level else self._sample(self._comfortable, places)
+
+    @cached_property
+    def _comfortable(self) -> FloatArray:
+        heights = self.heights
+        usable = self.map.distances[1:-1, 1:-1] > RADIUS  # a ledge beside the way slows nobody
+        slopes = [ndimage.uniform_filter(usable * slope, 7) for slope in np.gradient(heights, CELL)]
+        bends = [np.abs(ndimage.correlate1d(heights, [1, -2, 1], axis)) for axis in (0, 1)]
+        rough = ndimage.maximum_filter(usable * np.maximum(*bends), 7)
+        return comfortable_speed(ndimage.maximum_filter(np.hypot(*slopes), 5), rough)
+
     def places_in(self, area: Shape) -> np.ndarray:
         x, y = self._cells_of(area)
         return self.origin + CELL * (x + 1j * y)
 
     def levels(self, places: np.ndarray) -> FloatArray:
-        cells = (places - self.origin) / CELL
-        return ndimage.map_coordinates(self.heights, [cells.real, cells.imag], order=1, mode="nearest")
+        return self._sample(self.heights, places)
 
     def boxes(self, times: FloatArray) -> np.ndarray:
         """(vehicles, times), of `BOX`."""
@@ -73,6 +96,10 @@ class Site:
             row["half"] = np.interp(times, vehicle.times, vehicle.sizes) / 2
             row["along"] = np.exp(1j * np.interp(times, vehicle.times, vehicle.headings))
         return boxes
+
+    def _sample(self, values: FloatArray, places: np.ndarray) -> FloatArray:
+        cells = (places - self.origin) / CELL
+        return ndimage.map_coordinates(values, [cells.real, cells.imag], order=1, mode="nearest")
 
     def _in_cells(self, shape: Shape) -> FloatArray:
         return (shape.triangles - (self.origin.real, self.origin.imag, 0.0)) / (CELL, CELL, 1.0)
@@ -84,7 +111,7 @@ class Site:
 
 
 def _too_steep(heights: FloatArray) -> BoolArray:
-    """Beside a ledge higher than a step, or on ground steeper than stairs, or than a slope if it is smooth."""
+    """Beside a ledge, or on ground steeper than stairs, or than a slope if it is smooth."""
     if np.ptp(heights) < 0.5 * MAX_RISE:
         return np.zeros(heights.shape, bool)
     ledges = ndimage.morphological_gradient(heights, size=2) > MAX_RISE
@@ -96,7 +123,7 @@ def _too_steep(heights: FloatArray) -> BoolArray:
 
 @njit(cache=True)
 def _mark(marks: BoolArray, triangles: FloatArray, heights: FloatArray, low: float, high: float) -> None:
-    """Mark the cells over which a triangle passes between two heights above the ground. Upright ones count."""
+    """Mark the cells over which a triangle passes between two heights above the ground, even on edge."""
     for corners in triangles:
         left, right = max(round(corners[:, 0].min()), 0), min(round(corners[:, 0].max()), marks.shape[0] - 1)
         near, far = max(round(corners[:, 1].min()), 0), min(round(corners[:, 1].max()), marks.shape[1] - 1)

@@ -31,7 +31,7 @@ class Examples:
     def join(cls, parts: list["Examples"]) -> "Examples":
         return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
 
-    def __getitem__(self, rows: np.ndarray) -> "Examples":
+    def __getitem__(self, rows: np.ndarray | slice) -> "Examples":
         return Examples(*(getattr(self, each.name)[rows] for each in fields(self)))
 
     def __len__(self) -> int:

@@ -21,6 +21,8 @@ from rlmuscle.crowd.planner.training.examples import Examples, batch, recorded, 
 from rlmuscle.errors import InputError
 from rlmuscle.learning.checkpoint import load_checkpoint, save_checkpoint
 
+CHECKED = 4000  # examples, on which each loss of the learning curve is measured
+
 
 @dataclass(frozen=True)
 class TrainingConfig:
@@ -82,10 +84,10 @@ def train(ucy: Path, out: Path, config: TrainingConfig, log: Callable[[str], Non
             averages, weights, None
         )
         if done % config.interval == 0 or done == config.updates:
-            row = {"update": done, "cpu_seconds": round(time.process_time() - started)}
+            row: dict[str, Any] = {"update": done, "cpu_seconds": round(time.process_time() - started)}
             for name, examples in {"trained_loss": real, "held_out_loss": held_out}.items():
                 random = np.random.default_rng(0)
-                some = examples[random.integers(len(examples), size=4000)]
+                some = examples[random.integers(len(examples), size=CHECKED)]
                 row[name] = round(_loss(learner.average, random, some, orca[:0], maps, config).item(), 5)
             curve.append(row)
             save_file(learner.average.state_dict(), out / "planner.safetensors")
