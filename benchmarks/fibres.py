@@ -11,15 +11,16 @@ import numpy as np
 
 from rlmuscle import hill
 from rlmuscle.anatomy import fit_anatomy, reference_figure
+from rlmuscle.anatomy.lattices import cell_counts
 from rlmuscle.arrays import FloatArray
 from rlmuscle.compute.cpu import CpuRunner
-from rlmuscle.flesh import lattice, specimens
+from rlmuscle.flesh import specimens
 from rlmuscle.flesh.cycle import Cycle
-from rlmuscle.flesh.kernels import layout as at
 from rlmuscle.flesh.levels import edge_sections, mean_areas
-from rlmuscle.flesh.meshing import cell_counts, mesh_muscle
-from rlmuscle.flesh.posing import Timeline
+from rlmuscle.flesh.meshing import mesh_muscle
+from rlmuscle.flesh.model import Model
 from rlmuscle.flesh.solver import Solver
+from rlmuscle.flesh.timeline import Timeline
 from rlmuscle.flesh.tissue import Drive, Tissue
 from rlmuscle.settings import QUALITY_TETS
 from rlmuscle.skeleton import Motion
@@ -34,7 +35,7 @@ def force_length(tissue: Tissue) -> FloatArray:
     along = np.linspace(0, 1, tissue.shape[0])[:, None, None]
     weights = np.zeros_like(tissue.weights)
     weights[..., 0], weights[..., 1] = 1 - along, along
-    tissue = replace(tissue, weights=weights, bedded=False)
+    tissue = replace(tissue, weights=weights, bed=0.0)
     shorter, longer = (_pull(tissue, direction) for direction in (-1, 1))
     length, force = np.array(shorter[::-1] + longer[1:]).T
     return np.interp(LENGTHS, length, force) / np.interp(1.0, length, force)
@@ -49,13 +50,17 @@ def _pull(tissue: Tissue, direction: int) -> list[tuple[float, float]]:
     moves = np.convolve(shares.repeat(HOLD), np.ones(3) / 3)[:-2, None] * chord
     motion = Motion.at_rest(specimens.SKELETON, len(moves), 24)
     motion.position[:, 1] = moves
-    timeline = Timeline(specimens.SKELETON, motion, Drive(activation=1.0), 1, 10, gravity=0.0)
-    solver = Solver([tissue], CpuRunner, substeps=10, cycle=Cycle(cycles=4))
+    timeline = Timeline(specimens.SKELETON, motion, Drive(activation=1.0), 1, gravity=0.0)
+    solver = Solver(
+        Model([tissue], tissue.weights.shape[-1]), CpuRunner, substeps=10, cycle=Cycle(cycles=4, period=1)
+    )
+    for inputs in timeline.inputs(-timeline.lead_in, timeline.lead_in):
+        solver.step(inputs)
     steps = []
     for first in range(0, motion.frames, HOLD):
         for inputs in timeline.inputs(first, HOLD):
             solver.step(inputs)
-        points = _points(solver, tissue.shape)
+        points = solver.interior().reshape(tissue.points.shape)
         gained = np.tensordot(tissue.fleshy > 0, np.linalg.norm(np.diff(points, axis=0), axis=-1) - rest, 1)
         length = 1 + np.average(gained / belly, weights=mean_areas(area, tissue.fleshy))
         pull = (tissue.pins[0, ..., None] * (points[0] - tissue.points[0])).sum((0, 1))
@@ -63,13 +68,6 @@ def _pull(tissue: Tissue, direction: int) -> list[tuple[float, float]]:
         if direction * (length - 1) > LENGTHS[-1] - 1:
             return steps
     raise RuntimeError("The clamps ran out of travel.")
-
-
-def _points(solver: Solver, shape: lattice.Shape) -> FloatArray:
-    assert isinstance(solver.runner, CpuRunner)
-    base, size = solver.program.table[0, 0, [at.BASE, at.SIZE]]
-    fields = solver.runner.state[base + at.POSITION * size :][: 3 * size].reshape(3, size)
-    return fields.T[: np.prod(shape)].reshape(*shape, 3)
 
 
 def error(tissue: Tissue) -> float:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.control import BODIES, DATA, WEIGHT, clip_on, load
+from benchmarks.characters import BODIES, DATA, WEIGHT, clip_on, load
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body
 from rlmuscle.compute.devices import CPU

@@ -3,6 +3,7 @@
 import numpy as np
 
 from benchmarks.workload import distances_mm, rms, solve, squat
+from rlmuscle.compute import threads
 from rlmuscle.compute.devices import CPU, open_device
 from rlmuscle.errors import InputError
 from rlmuscle.flesh import Deformation, specimens
@@ -16,9 +17,8 @@ def run(seed: int) -> dict[str, float | str]:
     except InputError as error:
         raise SystemExit(f"Nothing was measured. {error}") from error
 
-    tissues, contacts = specimens.limb()
-    drive = Drive(activation=np.linspace(0, 1, 12)[:, None] * (0, 1, 0.5, 0))
-    limbs = [specimens.play(tissues, drive, 12, device=device, contacts=contacts) for device in (card, CPU)]
+    drive = Drive(activation=np.linspace(0, 1, 12)[:, None] * (1, 0.5))
+    limbs = [specimens.play(specimens.limb(), drive, 12, device=device) for device in (card, CPU)]
     figures: dict[str, float | str] = {
         "card": card.name,
         "contact_difference_max_mm": float(distances_mm(*limbs).max()),
@@ -29,7 +29,7 @@ def run(seed: int) -> dict[str, float | str]:
         on_card, on_cpu = (Deformation(*workload, tets=tets, device=device) for device in (card, CPU))
         (frames, card_ms), (cpu_frames, cpu_ms) = solve(on_card), solve(on_cpu)
         difference = distances_mm(frames, cpu_frames)
-        solver = on_card.settled_solver()
+        solver = on_card.solver()
         figures |= {
             f"{quality}_tets": on_card.tets,
             f"{quality}_cuda_ms_per_frame": card_ms,
@@ -38,6 +38,6 @@ def run(seed: int) -> dict[str, float | str]:
             f"{quality}_difference_max_mm": float(difference.max()),
             f"{quality}_repeat_difference_max_mm": float(distances_mm(frames, solve(on_card)[0]).max()),
             f"{quality}_card_mib": solver.runner.nbytes / 2**20,
-            f"{quality}_kernels_per_frame": sum(map(len, solver.program.stages)),
+            f"{quality}_kernels_per_frame": len(threads.launches(solver.program)),
         }
     return figures

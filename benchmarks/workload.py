@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rlmuscle.anatomy import fit_anatomy, reference_figure
+from rlmuscle.anatomy import articulate, fit_anatomy, reference_figure
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body
 from rlmuscle.demo_motion import demo_motion
@@ -25,12 +25,14 @@ def squat(seed: int) -> tuple[Body, Motion, Activations]:
     pace, phase = np.random.default_rng(seed).uniform((2, 0), (8, 2 * np.pi), (len(body.muscles), 2)).T
     values = 0.3 + 0.3 * np.sin(np.arange(FRAMES)[:, None] / motion.fps * pace + phase)
     each = np.ones(len(body.muscles))
-    return body, motion, Activations(values, 0 * values, 0 * values, each, 0.1 * each, 0.1 * each)
+    return *articulate(body, motion), Activations(
+        values, 0 * values, 0 * values, each, 0.1 * each, 0.1 * each
+    )
 
 
 def solve(deformation: Deformation) -> tuple[list[Frame], float]:
     """Every frame, and the median milliseconds that one takes with its transfers to and from the device."""
-    solver = deformation.settled_solver()
+    solver = deformation.solver()
     frames, seconds = [], []
     for inputs in deformation.inputs(0, FRAMES):
         started = time.perf_counter()

@@ -18,6 +18,9 @@ class Look:
     sliding: FloatArray | None = None  # 0 where the skin sticks to the muscles, to 1 where it slides freely
 
 
+NATURAL = Look()
+
+
 @dataclass(frozen=True)
 class Skinning:
     """How the rig itself poses the skin, at the body's size. The skin's correction goes ahead of it."""

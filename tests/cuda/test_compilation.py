@@ -12,7 +12,7 @@ cupy = pytest.importorskip(
 )
 
 KERNELS = sorted(
-    {launch.kernel for stage in frame_stages(Cycle(), 1, contacts=True) for launch in stage},
+    {launch.kernel for stage in frame_stages(Cycle(passes=2), 2, coupled=True) for launch in stage},
     key=lambda kernel: kernel.__name__,
 )
 

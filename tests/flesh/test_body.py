@@ -8,11 +8,11 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks import fibres
 from benchmarks.workload import squat
+from rlmuscle.anatomy.lattices import cell_counts
 from rlmuscle.compute.devices import CPU
 from rlmuscle.flesh import Deformation
-from rlmuscle.flesh.meshing import cell_counts
 from rlmuscle.settings import QUALITY_TETS
-from rlmuscle.skeleton import INDEX, PARENTS, Motion
+from rlmuscle.skeleton import INDEX, Motion
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +113,7 @@ def test_impossible_poses_do_no_lasting_harm(body, deform, seed):
     motion, joints = Motion.at_rest(body.figure.skeleton, 30, 24), body.figure.skeleton.joints
     wild = Rotation.random(6 * len(joints), seed).as_matrix().reshape(6, -1, 3, 3)
     motion.rotation[:6] = wild
-    for child, parent in enumerate(PARENTS[1:], 1):
+    for child, parent in enumerate(body.figure.skeleton.parents[1:], 1):
         motion.position[:6, child] = motion.position[:6, parent] + wild[:, parent] @ (
             joints[child] - joints[parent]
         )

@@ -11,12 +11,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from rlmuscle.compute import Device, devices, open_device, primitives, threads
+from rlmuscle.compute import devices, open_device, primitives, threads
 from rlmuscle.compute.binding import Binder
 from rlmuscle.errors import InputError
-from rlmuscle.flesh.contacts import find_contacts
-from rlmuscle.flesh.specimens import belly, block, check_device, play
+from rlmuscle.flesh.cycle import Cycle
+from rlmuscle.flesh.solver import Solver
+from rlmuscle.flesh.specimens import SKELETON, check_device, limb
+from rlmuscle.flesh.timeline import Timeline
 from rlmuscle.flesh.tissue import Drive
+from rlmuscle.skeleton import Motion
 
 
 def load_within_bounds(state, address):
@@ -26,14 +29,15 @@ def load_within_bounds(state, address):
 
 class Rehearsal:
     def __init__(self, program, seed):
-        self.program, self.state, self.random = program, program.state.copy(), np.random.default_rng(seed)
+        self.program, self.random = program, np.random.default_rng(seed)
+        self.state, self.table = threads.memory(program)
 
     def run(self, inputs):
         self.state[self.program.inputs] = inputs
         binder = Binder(lambda function: function, np, {primitives.load: load_within_bounds})
         jit = SimpleNamespace(blockIdx=SimpleNamespace(), threadIdx=SimpleNamespace())
-        table = self.program.table.ravel().tolist()
-        for launch in (launch for stage in self.program.stages for launch in stage):
+        table = self.table.tolist()
+        for launch in threads.launches(self.program):
             entry = binder.copy(threads.entry, jit=jit, kernel=launch.kernel)
             work = threads.work_list(self.program, launch).tolist()
             count = len(work) // 2
@@ -44,20 +48,22 @@ class Rehearsal:
 
 
 def test_shuffled_cuda_threads_agree_with_each_other_and_with_the_cpu():
-    lower = belly(block((7, 3, 2), (0.1, 0.04, 0.02)), bedded=True)
-    upper = belly(block((5, 2, 1), (0.1, 0.04, 0.01), place=(0, 0, 0.02)), bedded=False)
-    tissues = [lower, upper]
-    assert sum(len(tissue.vertices) for tissue in tissues) > threads.BLOCK
-    contacts = find_contacts(tissues, reach=0.02, push=1e7, pull=1e6)
-    run = partial(
-        play, tissues, Drive(activation=0.8, slide_insertion=0.004), 1, contacts=contacts, substeps=3
-    )
-    (cpu,) = run()
-    (first,), (second,) = (run(device=Device("cuda", "", partial(Rehearsal, seed=seed))) for seed in (1, 2))
-    assert np.abs(cpu.shifts).max() > 0.002
+    model, drive = limb(2), Drive(activation=0.8, slide_insertion=0.004)
+    assert sum(len(tissue.vertices) for tissue in model.tissues) > threads.BLOCK
+    timeline = Timeline(SKELETON, Motion.at_rest(SKELETON, 2, 120), drive, 2, bones=model.bones)
+    solver = partial(Solver, model, substeps=timeline.substeps, cycle=Cycle())
+    cpu = solver(devices.CPU.load)
+    *earlier, last = timeline.inputs(-timeline.lead_in, timeline.lead_in + 2)
+    for inputs in earlier:
+        before = cpu.step(inputs)
+    first, second = (solver(partial(Rehearsal, seed=seed), state=cpu.state()).step(last) for seed in (1, 2))
+    expected = cpu.step(last)
+    assert np.abs(expected.positions - before.positions).max() > 0.001
     assert np.array_equal(first.positions, second.positions)
-    np.testing.assert_allclose(first.positions, cpu.positions, atol=1e-6)
-    np.testing.assert_allclose(first.volumes, cpu.volumes, atol=1e-4)
+    assert np.array_equal(first.skin, second.skin)
+    np.testing.assert_allclose(first.positions, expected.positions, atol=2e-6)
+    np.testing.assert_allclose(first.skin, expected.skin, atol=2e-6)
+    np.testing.assert_allclose(first.volumes, expected.volumes, atol=1e-4)
 
 
 def test_check_rejects_a_device_that_gives_other_results():

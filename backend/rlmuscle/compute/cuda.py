@@ -58,11 +58,11 @@ def _launcher(kernel: Kernel) -> Any:
 
 class CudaRunner:
     def __init__(self, program: Program) -> None:
-        launches = [launch for stage in program.stages for launch in stage]
+        launches = threads.launches(program)
         domains = {(launch.level, launch.count): launch for launch in launches}
         self._stream = cupy.cuda.Stream()
         with self._stream:
-            state, table = cupy.asarray(program.state), cupy.asarray(program.table.ravel())
+            state, table = map(cupy.asarray, threads.memory(program))
             work = {key: cupy.asarray(threads.work_list(program, one)) for key, one in domains.items()}
             for kernel in {launch.kernel for launch in launches}:  # compile and load before the capture
                 _launcher(kernel)((1,), (threads.BLOCK,), (state, table, table, np.int32(0), np.int32(0)))

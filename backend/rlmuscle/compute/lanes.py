@@ -5,7 +5,7 @@ kernels are always SIMD, whatever the loop vectoriser would make of their stenci
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from rlmuscle.compute import primitives
 from rlmuscle.compute.binding import namespace
-from rlmuscle.compute.primitives import LANES
+from rlmuscle.compute.primitives import LANES, RECORD
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(ir.IntType(32), LANES)
@@ -32,6 +32,7 @@ class LanesType(types.Type):
 
 
 lanes = LanesType()
+_RECORD = types.Tuple([lanes, types.UniTuple(lanes, 3)])
 
 
 @register_model(LanesType)
@@ -114,12 +115,68 @@ def _uniform(builder: ir.IRBuilder, state: ir.Value, address: ir.Value) -> ir.Va
     return _splat(builder, builder.load(builder.gep(state, [address])))
 
 
+def _places(builder: ir.IRBuilder, state: ir.Value, address: ir.Value, offset: ir.Value) -> list[ir.Value]:
+    """A pointer for each lane. Offsets leave the vector two at a time, which halves that cost."""
+    word, start = ir.IntType(64), builder.gep(state, [address])
+    pairs = builder.bitcast(builder.fptosi(offset, _INTS), ir.VectorType(word, LANES // 2))
+    places = []
+    for lane in map(cgutils.int32_t, range(LANES // 2)):
+        pair = builder.extract_element(pairs, lane)
+        places += [
+            builder.gep(start, [half])
+            for half in (builder.and_(pair, word(2**32 - 1)), builder.lshr(pair, word(32)))
+        ]
+    return places
+
+
 def _gather(builder: ir.IRBuilder, state: ir.Value, address: ir.Value, offset: ir.Value) -> ir.Value:
-    start, offsets, values = builder.gep(state, [address]), builder.fptosi(offset, _INTS), _FLOATS(None)
-    for lane in map(cgutils.int32_t, range(LANES)):
-        value = builder.load(builder.gep(start, [builder.extract_element(offsets, lane)]))
-        values = builder.insert_element(values, value, lane)
+    values = _FLOATS(None)
+    for lane, place in enumerate(_places(builder, state, address, offset)):
+        values = builder.insert_element(values, builder.load(place), cgutils.int32_t(lane))
     return values
+
+
+def _shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, order: Iterable[int]) -> ir.Value:
+    picks = list(order)
+    return builder.shuffle_vector(a, b, ir.VectorType(cgutils.int32_t, len(picks))(picks))
+
+
+def _join(builder: ir.IRBuilder, vectors: list[ir.Value]) -> ir.Value:
+    if len(vectors) == 1:
+        return vectors[0]
+    first, second = _join(builder, vectors[: len(vectors) // 2]), _join(builder, vectors[len(vectors) // 2 :])
+    return _shuffle(builder, first, second, range(2 * first.type.count))
+
+
+def _gather_record(builder: ir.IRBuilder, state: ir.Value, address: ir.Value, offset: ir.Value) -> ir.Value:
+    """Load a record for each lane, and transpose them in blocks of four by four."""
+    kind = ir.VectorType(ir.FloatType(), RECORD).as_pointer()
+    records = [
+        builder.load(builder.bitcast(at, kind), align=4) for at in _places(builder, state, address, offset)
+    ]
+    rows = [_join(builder, records[row::RECORD]) for row in range(RECORD)]
+
+    def in_blocks(a: ir.Value, b: ir.Value, first: int, *pattern: int) -> ir.Value:
+        return _shuffle(
+            builder, a, b, (at + first + pick for at in range(0, LANES, RECORD) for pick in pattern)
+        )
+
+    pairs = [
+        [in_blocks(*rows[row : row + 2], half, 0, LANES, 1, LANES + 1) for row in (0, 2)] for half in (0, 2)
+    ]
+    first, *rest = (in_blocks(a, b, half, 0, 1, LANES, LANES + 1) for a, b in pairs for half in (0, 2))
+    return cgutils.make_anonymous_struct(builder, [first, cgutils.pack_array(builder, rest)])
+
+
+def _store_record(
+    builder: ir.IRBuilder, state: ir.Value, address: ir.Value, item: ir.Value, value: ir.Value
+) -> ir.Value:
+    fields = [builder.extract_value(value, at) for at in ([0], [1, 0], [1, 1], [1, 2])]
+    order = (field * LANES + lane for lane in range(LANES) for field in range(RECORD))
+    records = _shuffle(builder, _join(builder, fields[:2]), _join(builder, fields[2:]), order)
+    place = builder.gep(state, [builder.add(address, builder.mul(item, item.type(RECORD)))])
+    builder.store(records, builder.bitcast(place, records.type.as_pointer()), align=4)
+    return cgutils.voidptr_t(None)
 
 
 def _store(builder: ir.IRBuilder, state: ir.Value, address: ir.Value, value: ir.Value) -> ir.Value:
@@ -151,6 +208,12 @@ TWINS = {
     primitives.load: intrinsic(lambda _, state, address: _access(_load, lanes, state)),
     primitives.uniform: intrinsic(lambda _, state, address: _access(_uniform, lanes, state)),
     primitives.gather: intrinsic(lambda _, state, address, offset: _access(_gather, lanes, state, lanes)),
+    primitives.gather_record: intrinsic(
+        lambda _, state, address, offset: _access(_gather_record, _RECORD, state, lanes)
+    ),
+    primitives.store_record: intrinsic(
+        lambda _, state, address, item, value: _access(_store_record, types.none, state, types.intp, _RECORD)
+    ),
     primitives.store: intrinsic(lambda _, state, address, value: _access(_store, types.none, state, lanes)),
     primitives.store_within: intrinsic(
         lambda _, state, address, value, left: _access(_store_within, types.none, state, lanes, types.intp)

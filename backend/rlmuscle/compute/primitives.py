@@ -12,8 +12,10 @@ import numpy as np
 from rlmuscle.arrays import Real
 
 LANES = 16
+RECORD = 4  # floats
 
 Memory = Any  # a flat array: float32 for the state, int32 for the table
+Record = tuple[Real, tuple[Real, Real, Real]]
 
 
 def load(state: Memory, address: int) -> Real:
@@ -29,6 +31,21 @@ def uniform(state: Memory, address: int) -> Real:
 def gather(state: Memory, address: int, offset: Real) -> Real:
     """The value at a whole-numbered offset, below 2**24, that differs from item to item."""
     return state[address + np.int32(offset)]
+
+
+def gather_record(state: Memory, address: int, offset: Real) -> Record:
+    """Four values in a row from there, which costs the CPU little more than one."""
+    at = address + np.int32(offset)
+    return (state[at], (state[at + 1], state[at + 2], state[at + 3]))
+
+
+def store_record(state: Memory, address: int, item: int, value: Record) -> None:
+    """Write this item's record in an array of them that starts at `address`."""
+    at = address + RECORD * item
+    state[at] = value[0]
+    state[at + 1] = value[1][0]
+    state[at + 2] = value[1][1]
+    state[at + 3] = value[1][2]
 
 
 def store(state: Memory, address: int, value: Real) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.compute.primitives import Memory
 
@@ -30,6 +32,21 @@ class Program:
     stages: Sequence[Sequence[Launch]]
     inputs: slice  # the part of the state that each run is given
     outputs: slice  # the part that it returns
+    scratch_column: int  # where the device writes the address of a patch's scratch, which lasts for one stage
+    scratch_sizes: IntArray  # (patches,)
+    scratch_margin: int  # zeros that kernels may read before and after it
+    blocks: IntArray  # (patches, 2), where most of each patch's state starts and ends
+
+    def with_scratch(self, sizes: IntArray) -> tuple[FloatArray, IntArray]:
+        """The state, followed by scratch areas of the given sizes, and the address of each."""
+        ends = len(self.state) + np.cumsum(sizes + self.scratch_margin)
+        return np.pad(self.state, (0, ends[-1] + self.scratch_margin - len(self.state))), ends - sizes
+
+    def table_at(self, scratch: IntArray | int) -> IntArray:
+        """The table, with the scratch of each patch, or of all, at an address."""
+        table = self.table.copy()
+        table[..., self.scratch_column] = np.reshape(scratch, (-1, 1))
+        return table
 
     def rows(self, level: int) -> range:
         """The address of each patch's row in the flattened table."""
@@ -45,6 +62,6 @@ class Runner(Protocol):
         """Memory held on the device."""
 
     def read(self) -> FloatArray:
-        """The whole state."""
+        """The state, which the next run may overwrite."""
 
     def run(self, inputs: FloatArray) -> FloatArray: ...

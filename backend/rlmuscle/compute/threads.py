@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rlmuscle.arrays import IntArray
+from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.compute.primitives import Memory
 from rlmuscle.compute.program import Launch, Program
 
@@ -20,6 +20,17 @@ def entry(state: Memory, table: Memory, work: Memory, threads: int, argument: in
     thread = np.int32(jit.blockIdx.x) * BLOCK + np.int32(jit.threadIdx.x)
     if thread < threads:
         kernel(state, table, work[thread], work[threads + thread], argument)
+
+
+def memory(program: Program) -> tuple[FloatArray, IntArray]:
+    """The state and the flat table. All patches run at once, so each has scratch of its own."""
+    state, scratch = program.with_scratch(program.scratch_sizes)
+    return state, program.table_at(scratch).ravel()
+
+
+def launches(program: Program) -> list[Launch]:
+    """Those that have any items, in order."""
+    return [one for stage in program.stages for one in stage if program.table[:, one.level, one.count].any()]
 
 
 def work_list(program: Program, launch: Launch) -> IntArray:

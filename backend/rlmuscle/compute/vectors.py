@@ -48,8 +48,22 @@ def clamp(x: Real, low: Real, high: Real) -> Real:
 
 
 def positive(x: Real) -> Real:
-    """1 where x > 0, else 0."""
-    return clamp(x * 1e12, 0.0, 1.0)
+    """1 where x > 0, else 0, also for NaN."""
+    return clamp(x * 1e36, 0.0, 1.0)
+
+
+def mix(a: Real, b: Real, share: Real) -> Real:
+    """From a at 0 to b at 1."""
+    return a + (b - a) * share
+
+
+def mix3(a: Vector, b: Vector, share: Real) -> Vector:
+    return add_scaled(a, sub(b, a), share)
+
+
+def either(a: Real, b: Real, second: Real) -> Real:
+    """Exactly a where `second` is 0, and exactly b where it is 1."""
+    return a * (1.0 - second) + b * second
 
 
 def rotate(q: Quaternion, a: Vector) -> Vector:

@@ -1,117 +1,85 @@
-"""Lays tissues out in one state array and one table, as a program for `rlmuscle.compute`."""
+"""Lays a model out in one state array and one table, as a program for `rlmuscle.compute`."""
 
-from collections.abc import Mapping, Sequence
+from dataclasses import astuple, replace
 
 import numpy as np
 
-from rlmuscle.arrays import FloatArray, IntArray
+from rlmuscle.arrays import IntArray
 from rlmuscle.compute.primitives import LANES
 from rlmuscle.compute.program import Program
-from rlmuscle.flesh import lattice
+from rlmuscle.flesh import lattice, layers
 from rlmuscle.flesh.cycle import Cycle, frame_stages
+from rlmuscle.flesh.kernels import contact, nodes
 from rlmuscle.flesh.kernels import layout as at
-from rlmuscle.flesh.levels import Level, build_levels, carrier_weights, carriers, padded
-from rlmuscle.flesh.tissue import Contacts, Tissue
+from rlmuscle.flesh.kernels import table as col
+from rlmuscle.flesh.levels import build_levels, carrier_weights, carriers, padded
+from rlmuscle.flesh.memory import Memory, starts
+from rlmuscle.flesh.model import Model
+from rlmuscle.flesh.tissue import Tissue
 
 
-class _Memory:
-    """Hands out aligned blocks of the state."""
+def assemble(model: Model, cycle: Cycle, substeps: int) -> tuple[Program, IntArray]:
+    """The program, whose one run is one frame, and the addresses of what a run hands on to the next.
 
-    def __init__(self) -> None:
-        self.size = 0
-        self._blocks: list[tuple[int, FloatArray]] = []
-
-    def reserve(self, size: int) -> int:
-        start = self.size
-        self.size += padded(size)
-        return start
-
-    def add(self, values: FloatArray) -> int:
-        start = self.reserve(values.size)
-        self._blocks.append((start, values.ravel()))
-        return start
-
-    def state(self) -> FloatArray:
-        state = np.zeros(self.size, np.float32)
-        for start, values in self._blocks:
-            state[start : start + len(values)] = values
-        return state
-
-
-def _starts(sizes: IntArray) -> IntArray:
-    return np.cumsum(sizes) - sizes
-
-
-def _describe(row: IntArray, level: Level, mirrored: bool) -> None:
-    strides = lattice.strides(level.shape)
-    row[[at.SIZE, at.LINES, at.SEGMENTS]] = level.fields.shape[1], strides[0], level.shape[0] - 1
-    row[at.RING : at.DIAGONAL] = np.resize(lattice.ring(mirrored) @ strides, 8)
-    row[[at.ACROSS, at.DIAGONAL]] = strides[1], strides.sum()
-
-
-def _contact_fields(contacts: Contacts, size: int, tissues: Sequence[Tissue], firsts: IntArray) -> FloatArray:
-    fields = np.zeros((at.CONTACT_FIELDS, size), np.float32)
-    for other, side in set(zip(contacts.tissue, contacts.face, strict=True)):
-        grid = lattice.faces(tissues[other].shape, tissues[other].mirrored)[side]
-        steps = (grid[1, 0] - grid[0, 0], grid[0, 1] - grid[0, 0])
-        face = np.array([firsts[other] + grid[0, 0], *steps, grid.shape[0] - 1, grid.shape[1] - 1])
-        touching = contacts.vertices[(contacts.tissue == other) & (contacts.face == side)]
-        fields[at.FACE : at.FACE_POINT, touching] = face[:, None]
-    fields[at.FACE_POINT :, contacts.vertices] = [
-        *contacts.point.T,
-        contacts.gap,
-        contacts.push,
-        contacts.pull,
-    ]
-    return fields
-
-
-def assemble(
-    tissues: Sequence[Tissue], contacts: Mapping[int, Contacts], cycle: Cycle, substeps: int
-) -> Program:
-    """One run of the program is one frame. Its input is, for each substep, the pose and every drive."""
-    memory = _Memory()
-    table = np.zeros((len(tissues), cycle.levels, at.COLUMNS), np.int32)
-    pose_size = at.TRANSFORMS + 8 * tissues[0].weights.shape[-1]
-    substep_size = pose_size + at.DRIVE_SIZE * len(tissues)
-    inputs = memory.reserve(substeps * substep_size)
-    table[..., at.POSE], table[..., at.SUBSTEP_SIZE] = inputs, substep_size
-    table[..., at.DRIVE] = inputs + pose_size + at.DRIVE_SIZE * np.arange(len(tissues))[:, None]
-
-    for rows, tissue in zip(table, tissues, strict=True):
-        for row, level in zip(rows, build_levels(tissue, cycle.levels), strict=True):
-            _describe(row, level, tissue.mirrored)
-            row[at.BASE] = memory.add(level.fields)
-        rows[:, at.CARRIER : at.RING] = carriers(tissue)
-        rows[:, at.CARRIED] = carrier_weights(tissue).any(0).sum()
-        rows[0, at.SURFACE] = padded(len(lattice.surface(tissue.shape)))
-
+    The tissues' patches come first, then the skin's. The input is, for each substep, the pose, the frames
+    of the bones' fields, and every drive.
+    """
+    memory, count = Memory(), len(model.tissues)
+    parts = len(np.unique(model.skin.nodes.segment)) if model.skin else 0
+    table = np.zeros((count + parts, cycle.levels, col.COLUMNS), np.int32)
     finest = table[:, 0]
-    if contacts:
-        firsts = _starts(finest[:, at.SIZE])
-        finest[:, at.SHARED_SIZE] = finest[:, at.SIZE].sum()
-        finest[:, at.SHARED] = memory.reserve(3 * finest[0, at.SHARED_SIZE]) + firsts
-        for index, touching in contacts.items():
-            size = finest[index, at.TOUCHING] = finest[index, at.SIZE]
-            finest[index, at.CONTACT] = memory.add(_contact_fields(touching, size, tissues, firsts))
+    finest[:, col.BONE_FRAMES] = bone_frames = col.TRANSFORMS + col.TRANSFORM_SIZE * model.segments
+    pose_size = bone_frames + (col.TRANSFORM_SIZE * len(model.bones.distances) if model.bones else 0)
+    substep_size = pose_size + col.DRIVE_SIZE * count
+    inputs = memory.reserve(substeps * substep_size)
+    table[..., col.POSE], table[..., col.SUBSTEP_SIZE] = inputs, substep_size
+    table[:count, :, col.DRIVE] = inputs + pose_size + col.DRIVE_SIZE * np.arange(count)[:, None]
 
-    output_size = int(finest[:, at.SURFACE].sum())
-    outputs = memory.reserve(at.OUTPUT_FIELDS * output_size)
-    finest[:, at.OUTPUT], finest[:, at.OUTPUT_SIZE] = outputs + _starts(finest[:, at.SURFACE]), output_size
-    for row in finest:
-        row[at.HEALTH] = memory.reserve(2 * row[at.LINES] + LANES)
-    outputs_end = memory.size
+    for rows, tissue in zip(table, model.tissues, strict=False):
+        spacing = model.skin.nodes.spacing if model.skin else tissue.constants.spacing
+        rows[:, col.CONSTANTS] = memory.add(np.array(astuple(replace(tissue.constants, spacing=spacing))))
+        _add_lattice(memory, rows, tissue)
+        if model.partners or model.skin:  # beside the rest of the patch, which the CPU fetches as one block
+            rows[0, col.CONTACT] = memory.reserve(contact.CONTACT_FIELDS * rows[0, col.SIZE])
+    ends = np.append(finest[1:count, col.CONSTANTS], memory.size)
+    layers.add_layers(memory, finest, model)
+    ends = np.append(ends, finest[count:, col.CONSTANTS])
+    blocks = np.column_stack([finest[:, col.BASE], ends])
 
-    # Stencils reach back before the first scratch field and past the last: they must find zeros there.
-    margin = int(finest[:, at.DIAGONAL].max()) + LANES
-    for rows in table:
-        memory.reserve(margin)
-        rows[:, at.SCRATCH] = memory.reserve(at.SCRATCH_FIELDS * rows[0, at.SIZE])
-    memory.reserve(margin)
-    return Program(
+    finest[:, col.OUTPUT_SIZE] = finest[:, col.SURFACE] + finest[:, col.NODES]
+    exported = 3 * finest[:, col.SURFACE] + nodes.OUTPUT_FIELDS * finest[:, col.NODES]
+    outputs = memory.reserve(exported.sum())
+    finest[:, col.OUTPUT] = outputs + starts(exported)
+    for row in finest[:count]:
+        row[col.HEALTH] = memory.reserve(2 * row[col.LINES] + LANES)
+    finest[:, col.HELD] = (
+        at.SCRATCH_FIELDS * finest[:, col.SLOTS] + nodes.NODE_SCRATCH_FIELDS * finest[:, col.NODES]
+    )
+    program = Program(
         memory.state(),
         table,
-        frame_stages(cycle, substeps, bool(contacts)),
+        frame_stages(cycle, substeps, coupled=bool(model.partners or model.skin)),
         inputs=slice(inputs, inputs + substeps * substep_size),
-        outputs=slice(outputs, outputs_end),
+        outputs=slice(outputs, memory.size),
+        scratch_column=col.SCRATCH,
+        scratch_sizes=finest[:, col.HELD] + 6 * finest[:, col.SIZE],
+        blocks=blocks,
+        scratch_margin=padded(finest[:, col.DIAGONAL].max() + LANES),  # stencils reach so far
     )
+    return program, memory.kept()
+
+
+def _add_lattice(memory: Memory, rows: IntArray, tissue: Tissue) -> None:
+    for depth, (row, level) in enumerate(zip(rows, build_levels(tissue, len(rows)), strict=True)):
+        size, strides = level.fields.shape[1], lattice.strides(level.shape)
+        row[[col.SIZE, col.SLOTS, col.LINES, col.SEGMENTS]] = size, size, strides[0], level.shape[0] - 1
+        row[col.RING : col.DIAGONAL] = np.resize(lattice.ring(tissue.mirrored) @ strides, 8)
+        row[col.EDGE_STEP :] = lattice.edge_steps(level.shape)
+        row[[col.ACROSS, col.MIRRORED]] = strides[1], tissue.mirrored
+        if depth:
+            row[col.BASE] = memory.add(level.fields[at.POSITION :]) - at.POSITION * size
+        else:
+            row[col.BASE] = memory.add(level.fields, at.LATTICE_STATE)
+    rows[0, col.CARRIER : col.BONE] = carriers(tissue)
+    rows[0, col.CARRIED] = carrier_weights(tissue).any(0).sum()
+    rows[0, col.SURFACE] = padded(len(lattice.surface(tissue.shape)))

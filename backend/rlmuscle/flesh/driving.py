@@ -51,7 +51,7 @@ def _centre_lengths(body: Body, tissues: Sequence[Tissue], motion: Motion) -> tu
     for first in range(0, motion.frames, _FRAMES_AT_ONCE):
         frames = slice(first, first + _FRAMES_AT_ONCE)
         q = np.tensordot(poses[frames].transpose(2, 0, 1), weights, (2, 2))
-        _, posed = transform((q[0], tuple(q[1:4])), (q[4], tuple(q[5:])), tuple(np.moveaxis(points, -1, 0)))
+        _, posed = transform((q[0], tuple(q[1:4])), (q[4], tuple(q[5:8])), tuple(np.moveaxis(points, -1, 0)))
         linear = (skinning @ stacked_poses(motion, frames)).reshape(-1, *points.shape)
         carried.append(_length(LINEAR_SHARE * linear + (1 - LINEAR_SHARE) * np.stack(posed, -1)))
     return _length(points), np.vstack(carried)

@@ -21,6 +21,11 @@ def ring(mirrored: bool) -> IntArray:
     return _RING[::-1] if mirrored else _RING
 
 
+def edge_steps(shape: Shape) -> IntArray:
+    """(7,): from a vertex to the far ends of the edges that start there, the longest first."""
+    return -np.sort(-np.vstack([_RING, (1, 1, 1)]) @ strides(shape))
+
+
 @cache
 def numbering(shape: Shape) -> IntArray:
     return np.arange(np.prod(shape)).reshape(shape)
@@ -62,6 +67,11 @@ def quads(grid: IntArray) -> IntArray:
     return np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], -1).reshape(-1, 4)
 
 
+def triangles(faces: IntArray) -> IntArray:
+    """Two for each quad."""
+    return np.vstack([faces[:, [0, 1, 2]], faces[:, [0, 2, 3]]])
+
+
 @cache
 def surface(shape: Shape) -> IntArray:
     """The vertices on any face, in order."""
@@ -87,3 +97,9 @@ def coarsen(shape: Shape) -> tuple[IntArray, IntArray]:
     below = [np.searchsorted(axis, np.arange(axis[-1] + 1), "right") - 1 for axis in kept]
     above = [np.searchsorted(axis, np.arange(axis[-1] + 1)) for axis in kept]
     return twins, np.stack([numbering(twins.shape)[np.ix_(*end)].ravel() for end in (below, above)])
+
+
+def sleeve(shape: Shape) -> IntArray:
+    """(nu, girth): the vertices of the four sides, going round from the first edge of the face at w = 0."""
+    slots = numbering(shape)
+    return np.hstack([slots[:, :-1, 0], slots[:, -1, :-1], slots[:, :0:-1, -1], slots[:, 0, :0:-1]])

@@ -6,15 +6,14 @@ from functools import cache
 import numpy as np
 
 from rlmuscle.arrays import FloatArray, IntArray
-from rlmuscle.compute.primitives import LANES
+from rlmuscle.compute.primitives import LANES, RECORD
 from rlmuscle.flesh import lattice
 from rlmuscle.flesh.kernels import layout as at
+from rlmuscle.flesh.kernels import table as col
 from rlmuscle.flesh.tissue import DENSITY, Tissue
 
 SLIVER = 0.25  # share of its cell's mean volume below which a tet is no stiffer for being thin
 SECTION_EXPONENT = 0.3  # of a fibre segment's area in its pull: the rest passes along the aponeurosis
-BED_DEPTH = 0.001  # m: the bed under a muscle resists like a layer of its own matrix this thick
-LEASH = 0.4  # over the tissue's size
 NARROW_END = 0.03  # m
 
 _EDGES = np.triu_indices(4, 1)
@@ -32,13 +31,13 @@ def padded(count: int) -> int:
 
 def carriers(tissue: Tissue) -> IntArray:
     """The segments that carry most of the tissue."""
-    return np.resize(np.argsort(-tissue.weights.max((0, 1, 2)), kind="stable"), at.CARRIERS)
+    return np.resize(np.argsort(-tissue.weights.max((0, 1, 2)), kind="stable"), col.CARRIERS)
 
 
 def carrier_weights(tissue: Tissue) -> FloatArray:
     """(vertices, CARRIERS)"""
-    weights = tissue.weights[..., carriers(tissue)].reshape(-1, at.CARRIERS)
-    weights = weights * (weights.max(0) > 1e-3) * (np.arange(at.CARRIERS) < tissue.weights.shape[-1])
+    weights = tissue.weights[..., carriers(tissue)].reshape(-1, col.CARRIERS)
+    weights = weights * (weights.max(0) > 1e-3) * (np.arange(col.CARRIERS) < tissue.weights.shape[-1])
     return weights / weights.sum(1, keepdims=True)
 
 
@@ -55,9 +54,8 @@ def build_levels(tissue: Tissue, count: int) -> list[Level]:
         # A cage that is softer than the lattice overshoots, so any tendon in a segment makes it all tendon.
         profiles = np.minimum.reduceat(profiles, slabs[:-1], axis=1)
         cage = _level(tissue, points, profiles, at.CAGE_FIELDS)
-        _write(finer.fields, at.PARENT, parents)
-        _write(cage.fields, at.TWIN, twins.ravel())
-        _write(cage.fields, at.CHILD, _children(finer.shape))
+        write(finer.fields, at.PARENT, RECORD * parents)
+        write(cage.fields, at.TWIN, _children(finer.shape))
         levels.append(cage)
     return levels
 
@@ -77,21 +75,21 @@ def mean_areas(area: FloatArray, fleshy: FloatArray) -> FloatArray:
     return np.average(area, axis=0, weights=fleshy + 1e-6)
 
 
-def _write(fields: FloatArray, first: int, values: FloatArray | IntArray) -> None:
+def write(fields: FloatArray, first: int, values: FloatArray | IntArray) -> None:
     rows = np.atleast_2d(values)
     fields[first : first + len(rows), : rows.shape[1]] = rows
 
 
 @cache
 def _children(shape: lattice.Shape) -> FloatArray:
-    """(2 * CHILDREN, cage vertices): prolongation transposed, as fine slots and then their weights."""
+    """(2 + CHILDREN, cage vertices): the twin, its weight, and the records of the children."""
     twins, parents = lattice.coarsen(shape)
-    pairs, times = np.unique(parents * parents.shape[1] + np.arange(parents.shape[1]), return_counts=True)
-    parent, child = np.divmod(pairs, parents.shape[1])
-    rank = np.arange(len(parent)) - np.searchsorted(parent, parent)
-    table = np.zeros((2, at.CHILDREN, twins.size))
-    table[:, rank, parent] = child, times / at.PARENTS
-    return table.reshape(-1, twins.size)
+    midway = np.flatnonzero(parents[0] != parents[1])
+    parent, child = np.divmod(np.sort(parents[:, midway] * parents.shape[1] + midway, None), parents.shape[1])
+    children = np.tile(twins.ravel(), (at.CHILDREN, 1))
+    children[np.arange(len(parent)) - np.searchsorted(parent, parent), parent] = child
+    absent = at.CHILDREN - np.bincount(parent, minlength=twins.size)
+    return np.vstack([twins.ravel(), 1 - absent / 2, RECORD * children])
 
 
 def _level(tissue: Tissue, points: FloatArray, profiles: FloatArray, field_count: int) -> Level:
@@ -122,21 +120,20 @@ def _level(tissue: Tissue, points: FloatArray, profiles: FloatArray, field_count
     pull = area**SECTION_EXPONENT * vigour[:, None, None]
     pull /= np.average(pull, axis=0, weights=length * (fleshy[:, None, None] + 1e-6))
     width, section = edge_sections(points, tissue.mirrored, fullness * solid, axis=1)
-    _write(
+    write(
         fields,
         at.ACROSS_SPRING,
         np.pad(tissue.modulus * (section / width)[:-1], ((0, 0), (0, 1), (0, 0))).ravel(),
     )
     fields[[at.LENGTH, at.EASY_STRETCH]] = 1.0
-    _write(fields, at.LENGTH, length.ravel())
+    write(fields, at.LENGTH, length.ravel())
     chords = points[1:] - np.concatenate([points[:1], points[:-2]])
-    _write(fields, at.CHORD, np.linalg.norm(chords, axis=-1).ravel())
-    _write(fields, at.MATRIX_PULL, tissue.modulus * area.ravel())
-    _write(fields, at.STRENGTH, np.broadcast_to(tissue.peak_stress * mean, area.shape).ravel())
-    _write(fields, at.CONTRACTILE, pull.ravel())
-    _write(fields, at.FLESHY, fleshy.repeat(mean.size))
-    fields[at.CONFINED] = tissue.confinement
-    _write(fields, at.POSITION, vertices.T)
+    write(fields, at.CHORD, np.linalg.norm(chords, axis=-1).ravel())
+    write(fields, at.MATRIX_PULL, tissue.modulus * area.ravel())
+    write(fields, at.STRENGTH, np.broadcast_to(tissue.peak_stress * mean, area.shape).ravel())
+    write(fields, at.CONTRACTILE, pull.ravel())
+    write(fields, at.FLESHY, fleshy.repeat(mean.size))
+    write(fields, at.POSITION, vertices.T)
     return Level(shape, fields)
 
 
@@ -151,12 +148,11 @@ def _edge_springs(corners: FloatArray, volumes: FloatArray) -> FloatArray:
 def _add_springs(fields: FloatArray, shape: lattice.Shape, mirrored: bool, springs: FloatArray) -> None:
     tets, slots = lattice.tets(shape, mirrored), fields.shape[1]
     ends = np.sort(np.stack([tets[..., _EDGES[0]], tets[..., _EDGES[1]]]), axis=0)
-    distances = np.append(lattice.ring(mirrored) @ lattice.strides(shape), lattice.strides(shape).sum())
+    distances = lattice.edge_steps(shape)
     direction = ((ends[1, 0] - ends[0, 0])[..., None] == distances).argmax(-1)
-    for end, first in zip(ends, (at.EDGE_AHEAD, at.EDGE_BEHIND), strict=True):
-        summed = np.bincount((direction * slots + end).ravel(), springs.ravel(), 7 * slots)
-        _write(fields, first, summed.reshape(7, slots))
-    fields[at.MATRIX_BOUND] = 2 * np.maximum(fields[at.EDGE_AHEAD : at.EDGE_BEHIND + 7], 0).sum(0)
+    edges = [np.bincount((direction * slots + end).ravel(), springs.ravel(), 7 * slots) for end in ends]
+    write(fields, at.EDGE, edges[0].reshape(7, slots))
+    fields[at.MATRIX_BOUND] = 2 * np.maximum(edges, 0).reshape(14, slots).sum(0)
 
 
 def _hinges(tissue: Tissue) -> FloatArray:
@@ -173,19 +169,19 @@ def _hinges(tissue: Tissue) -> FloatArray:
 def _add_carriage(fields: FloatArray, tissue: Tissue) -> None:
     """What the finest level needs to follow the skeleton."""
     vertices, lines = tissue.vertices, lattice.strides(tissue.shape)[0]
-    _write(fields, at.REST, vertices.T)
-    _write(fields, at.PREVIOUS, vertices.T)
-    _write(fields, at.WEIGHT, carrier_weights(tissue).T)
-    _write(fields, at.AXIS, tissue.axis.repeat(lines, 0).T)
-    _write(fields, at.ALONG, np.linspace(0, 1, tissue.shape[0]).repeat(lines))
-    _write(fields, at.MASS, tissue.masses)
-    _write(fields, at.LEASH, np.full(len(vertices), LEASH * np.linalg.norm(np.ptp(vertices, axis=0))))
-    _write(fields, at.PIN, tissue.pins.ravel())
-    _write(fields, at.HINGE, _hinges(tissue).reshape(-1, 3).T)
-    _write(fields, at.SURFACE_SLOT, lattice.surface(tissue.shape))
-    if tissue.bedded:
-        _write(fields, at.SHEATHED, np.pad(np.ones(len(vertices) - 2 * lines), lines))
+    write(fields, at.REST, vertices.T)
+    write(fields, at.PREVIOUS, vertices.T)
+    write(fields, at.WEIGHT, carrier_weights(tissue).T)
+    write(fields, at.AXIS, tissue.axis.repeat(lines, 0).T)
+    write(fields, at.ALONG, np.linspace(0, 1, tissue.shape[0]).repeat(lines))
+    write(fields, at.MASS, tissue.masses)
+    write(fields, at.AREA, np.linalg.norm(tissue.areas, axis=1))
+    write(fields, at.PIN, tissue.pins.ravel())
+    write(fields, at.HINGE, _hinges(tissue).reshape(-1, 3).T)
+    write(fields, at.SURFACE_SLOT, lattice.surface(tissue.shape))
+    if tissue.bed:
+        write(fields, at.SHEATHED, np.pad(np.ones(len(vertices) - 2 * lines), lines))
         deep = lattice.quads(lattice.face(tissue.shape, tissue.mirrored, axis=2, far=False))
         # Tendon runs taut from its attachment: a bed would drag it into the crease of a bent joint.
         flesh = np.minimum(np.append(tissue.fleshy, 0), np.append(0, tissue.fleshy)).repeat(lines)
-        _write(fields, at.BED, -lattice.vertex_areas(vertices, deep).T * flesh * tissue.modulus / BED_DEPTH)
+        write(fields, at.BED, -lattice.vertex_areas(vertices, deep).T * flesh * tissue.bed)

@@ -5,42 +5,23 @@ from collections.abc import Sequence
 import numpy as np
 
 from rlmuscle import hill, spline
+from rlmuscle.anatomy.lattices import extents
 from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.body import Muscle
 from rlmuscle.flesh import lattice
 from rlmuscle.flesh.levels import edge_sections, mean_areas
-from rlmuscle.flesh.tissue import Tissue
+from rlmuscle.flesh.tissue import Constants, Tissue
+from rlmuscle.look import NATURAL, Look
 from rlmuscle.results import MuscleSurface
 
 PEAK_STRESS = 3.0e5  # Pa
 MODULUS = 1.0e4  # Pa, in shear
-FEWEST_CELLS = (4, 2, 1)
-ELONGATION = 1.3  # of cells along the fibres, where the shape changes least
+BED = 3.0e6  # Pa/m, of the fascia under a muscle
+LEASH = 0.4  # over a muscle's size
 TENDON_RAMP = 0.1  # share of a muscle's length over which tendon turns to flesh
 APONEUROSIS_SHARE = 0.55  # of the section at a belly's ends, which does not contract
 SHEET = 6.0  # width over thickness from which a muscle cannot widen at all
 SHORTEST_TENDON = 0.02  # m: even a fleshy attachment gives a little
-
-
-def cell_counts(muscles: Sequence[Muscle], tets: int) -> IntArray:
-    """(muscles, 3): cells of about one size everywhere, for at least `tets` tets in all."""
-    extents = np.array([_extents(muscle) for muscle in muscles]) / (ELONGATION, 1, 1)
-    fine, coarse = 1e-5, 1.0
-    for _ in range(40):
-        size = np.sqrt(fine * coarse)
-        enough = 6 * _counts(extents, size).prod(1, dtype=float).sum() >= tets
-        fine, coarse = (size, coarse) if enough else (fine, size)
-    return _counts(extents, fine)
-
-
-def _counts(extents: FloatArray, size: float) -> IntArray:
-    return np.maximum(np.rint(extents / size).astype(int), FEWEST_CELLS)
-
-
-def _extents(muscle: Muscle) -> list[float]:
-    u, v, w = (np.linspace(0, 1, count) for count in (9, 5, 3))
-    points = spline.lattice(muscle.control, u, v, w)
-    return [np.linalg.norm(np.diff(points, axis=axis), axis=-1).sum(axis).mean() for axis in range(3)]
 
 
 def cord_lengths(muscle: Muscle) -> FloatArray:
@@ -63,7 +44,7 @@ def vigour(fleshy: FloatArray) -> FloatArray:
     return 1 - APONEUROSIS_SHARE * (1 - np.sin(np.pi * within))
 
 
-def mesh_muscle(muscle: Muscle, cells: IntArray, tendon_slack: float) -> Tissue:
+def mesh_muscle(muscle: Muscle, cells: IntArray, tendon_slack: float, look: Look = NATURAL) -> Tissue:
     """The muscle as a tissue, attached at both ends by the tendon that its volume leaves out."""
     mirrored = muscle.name.endswith(".R")  # the tets of the two sides then mirror each other
     u, v, w = (np.linspace(0, 1, count + 1) for count in cells)
@@ -75,7 +56,7 @@ def mesh_muscle(muscle: Muscle, cells: IntArray, tendon_slack: float) -> Tissue:
     volumes = lattice.tet_volumes(points.reshape(-1, 3)[lattice.tets(points.shape[:3], mirrored)])
     length, area = edge_sections(points, mirrored, np.abs(volumes))
 
-    _, width, thickness = _extents(muscle)
+    _, width, thickness = extents(muscle)
     cords = cord_lengths(muscle) + SHORTEST_TENDON
     outside = tendon_slack - (1 - fleshy) @ length.mean((1, 2))
     tendons = np.maximum(outside * cords / cords.sum(), SHORTEST_TENDON)
@@ -87,32 +68,38 @@ def mesh_muscle(muscle: Muscle, cells: IntArray, tendon_slack: float) -> Tissue:
         pins,
         fleshy,
         vigour(fleshy),
-        MODULUS,
+        MODULUS * look.stiffness,
         PEAK_STRESS,
-        bedded=True,
-        confinement=min(width / thickness / SHEET, 1.0),
+        bed=BED * look.stiffness,
+        constants=Constants(
+            leash=LEASH * float(np.linalg.norm(np.ptp(points, axis=(0, 1, 2)))),
+            jiggle=look.jiggle,
+            tone=Constants.tone * look.tone,
+            confinement=min(width / thickness / SHEET, 1.0),
+            tie=Constants.tie * look.stiffness,
+        ),
         mirrored=mirrored,
     )
 
 
-def muscle_surface(muscles: Sequence[Muscle], tissues: Sequence[Tissue]) -> MuscleSurface:
+def outer_faces(names: Sequence[str], tissues: Sequence[Tissue]) -> MuscleSurface:
     """The tissues' outer faces as one mesh, with its vertices in the order of the solver's output."""
     vertices, quads, tendon, weights = [], [], [], []
     first = 0
-    for muscle, tissue in zip(muscles, tissues, strict=True):
+    for tissue in tissues:
         outer = lattice.surface(tissue.shape)
         faces = np.vstack([lattice.quads(face) for face in lattice.faces(tissue.shape, tissue.mirrored)])
-        along = np.unravel_index(outer, tissue.shape)[0] / (tissue.shape[0] - 1)
+        fleshy = np.convolve(np.pad(tissue.fleshy, 1, mode="edge"), (0.5, 0.5), "valid")
         vertices.append(tissue.vertices[outer])
         quads.append(first + np.searchsorted(outer, faces))
-        tendon.append(1 - fleshiness(muscle, along))
+        tendon.append(1 - fleshy[np.unravel_index(outer, tissue.shape)[0]])
         weights.append(tissue.weights.reshape(len(tissue.vertices), -1)[outer])
         first += len(outer)
     return MuscleSurface(
-        names=tuple(muscle.name for muscle in muscles),
+        names=tuple(names),
         vertices=np.vstack(vertices),
         quads=np.vstack(quads),
-        muscle=np.repeat(np.arange(len(muscles)), [len(part) for part in vertices]),
+        muscle=np.repeat(np.arange(len(tissues)), [len(part) for part in vertices]),
         tendon=np.concatenate(tendon),
         weights=np.vstack(weights),
     )

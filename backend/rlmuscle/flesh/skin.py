@@ -1,59 +1,105 @@
-"""Makes the skin follow the muscles under it.
+"""Hands the motion of the skin's nodes on to the character's own vertices.
 
-A skin vertex moves with a blend of the nearest, shallowest points of muscle and bone. Over firm muscle it
-also takes on the relief: soft muscle gives way to the skin, and firm muscle shapes it.
+A vertex's share depends on its place and skin weights alone, so seams stay shut and clothes follow the body.
 """
 
 import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
 
 from rlmuscle.arrays import FloatArray
-from rlmuscle.body import Body
-from rlmuscle.flesh.kernels.excitation import firmness
-from rlmuscle.flesh.underlay import Underlay
+from rlmuscle.compute import vectors
+from rlmuscle.flesh.carriage import Carriage
+from rlmuscle.flesh.kernels.excitation import hardness
+from rlmuscle.flesh.kernels.stepping import transform
+from rlmuscle.flesh.posing import dual_quaternions, quaternions
+from rlmuscle.flesh.sheet import Sheet
+from rlmuscle.flesh.underlay import falloff
 from rlmuscle.results import MuscleSurface
-from rlmuscle.rig.rotations import unit
+from rlmuscle.skeleton import Figure, Motion
 
-DRAG = 0.25  # share of a muscle's motion along its own surface that the skin takes on
-# The skin's rise over that of the muscle under it. Skin holds soft muscle back, and beside firm muscle the
-# deeper ones swell as well.
-SOFT_SWELLING = 0.6
-FIRM_SWELLING = 2.1
-HOLLOWING = 0.5  # share of a muscle's sinking that the skin follows; it spans the rest
-FARTHEST = 0.013  # that the skin's own tension lets it move, over the body's height
-FOLDING = 12.0  # the middle of a right-angled bend moves a third as far as open skin
+NODES = 14  # that a vertex follows
+SINGULAR = 0.005  # squared stretch below which the rig's skinning is no longer undone
 
 
 class SkinBinding:
-    def __init__(self, body: Body, surface: MuscleSurface) -> None:
-        underlay = Underlay(body, surface)
-        blend = underlay.blend()
-        self._sources = np.unique(blend.indices[blend.indices < len(surface.vertices)])  # bones do not shift
-        self._blend = blend[:, self._sources].astype(np.float32)
-        self._muscle = surface.muscle[self._sources]
-        self._normals = underlay.normals[self._sources].astype(np.float32)
-        self._relief = (underlay.relief()[:, None] * unit(blend @ underlay.normals)).astype(np.float32)
-        carried = body.figure.weights + 2 * blend @ underlay.weights + 1e-9  # wider at joints than the rig's
-        self._weights = (carried / carried.sum(1, keepdims=True)).astype(np.float32)
-        self._farthest = FARTHEST * body.height
+    def __init__(
+        self, figure: Figure, sheet: Sheet, surface: MuscleSurface, carriage: Carriage, influence: FloatArray
+    ) -> None:
+        """`influence` (vertices,) scales each vertex's correction."""
+        nodes, free = sheet.nodes, np.flatnonzero(influence)
+        distance, nearest = KDTree(nodes.points).query(figure.vertices[free], NODES + 1, workers=-1)
+        share, nearest = falloff(distance[:, :-1], distance[:, -1:] + 1e-9) + 1e-9, nearest[:, :-1]
+        # Kinship keeps an arm that rests by the ribs, or the other thigh, from following this one.
+        own, theirs = (np.sqrt(np.abs(one.T)) for one in (figure.weights[free], nodes.means @ figure.weights))
+        share *= sum(a[:, None] * b[nearest] for a, b in zip(own, theirs, strict=True) if a.any()) ** 2 + 1e-3
+        entries = (
+            (share / share.sum(1, keepdims=True)).ravel(),
+            nearest.ravel(),
+            NODES * np.arange(len(free) + 1),
+        )
+        self._blend = sparse.csr_array(entries, (len(free), len(nodes.points)), dtype=np.float32)
 
-    def follow(self, shift: FloatArray, activation: FloatArray, turns: FloatArray) -> FloatArray:
-        """The skin's correction (skin vertices, 3) for a shift of the muscles' surface, both at rest.
+        rows = np.arange(len(nodes.points)).repeat(sheet.sources.shape[1])
+        entries = (sheet.source_weights.ravel(), (rows, surface.muscle[sheet.sources].ravel()))
+        self._muscles = sparse.csr_array(entries, (len(nodes.points), len(surface.names)), dtype=np.float32)
+        self._relief = (sheet.relief * nodes.normals.T).astype(np.float32)
 
-        `activation` is by muscle, and `turns` (segments, 4) are the pose's quaternions.
-        """
-        shift = shift.take(self._sources, axis=0)
-        firm = (activation / firmness(activation)).astype(np.float32).take(self._muscle)
-        rise = _dot(shift, self._normals)
-        swelling = SOFT_SWELLING + (FIRM_SWELLING - SOFT_SWELLING) * firm
-        beyond_drag = np.maximum(swelling * rise, HOLLOWING * rise) - DRAG * rise
-        moved = self._blend @ (DRAG * shift + beyond_drag[:, None] * self._normals)
-        moved += (self._blend @ firm)[:, None] * self._relief
+        # Points are counted from the root's joint, at rest and posed, to keep float32 exact.
+        self._carriage, self._root = carriage, figure.skeleton.joints[0]
+        self._nodes = (nodes.points - self._root).T.astype(np.float32, order="C")
+        self._rest = tuple((figure.vertices[free] - self._root).T.astype(np.float32, order="C"))
+        self._weights = carriage.weights[free].astype(np.float32)
+        self._dual = None if carriage.dual is None else carriage.dual[free].astype(np.float32)
+        self._free, self._influence = free, influence.astype(np.float32)
 
-        # A blend of turns shrinks where the skin folds over a joint. The rig crumples it enough there.
-        blended = self._weights @ turns.astype(np.float32)
-        farthest = self._farthest / (1 + FOLDING * np.maximum(1 - _dot(blended, blended), 0))
-        return moved / np.sqrt(1 + _dot(moved, moved) / farthest**2)[:, None]
+    def follow(self, nodes: FloatArray, activations: FloatArray, first: int) -> FloatArray:
+        """(frames, vertices, 3), to add to the rest shape, for each `Frame.skin` from frame `first` on."""
+        skeleton, motion = self._carriage.skeleton, self._carriage.motion
+        position, rotation = (part[first : first + len(nodes)] for part in (motion.position, motion.rotation))
+        turns = quaternions(Motion(motion.fps, position, rotation), skeleton)
+        poses = dual_quaternions(turns, position - position[:, :1], skeleton.joints - self._root).astype(
+            np.float32
+        )
+        corrections = np.zeros((len(nodes), len(self._influence), 3), np.float32)
+        for frame, correction in enumerate(corrections):
+            wanted = self._wanted(nodes[frame].T.copy(), activations[frame])
+            correction[self._free] = np.stack(self._unskin(wanted, rotation[frame], poses[frame]), -1)
+        return corrections * self._influence[:, None]
+
+    def _wanted(self, nodes: FloatArray, activation: FloatArray) -> FloatArray:
+        """(3, vertices): where the nodes carry them, each as if rigid. Hard muscle adds its relief."""
+        turn, relief = (
+            (nodes[3], tuple(nodes[4:])),
+            self._relief * (self._muscles @ hardness(activation).astype(np.float32)),
+        )
+        origin = vectors.add(tuple(nodes[:3]), vectors.rotate(turn, tuple(relief - self._nodes)))
+        blended = (self._blend @ np.stack([*origin, *_columns(turn)], -1)).T.copy()
+        return np.asarray(
+            blended[:3] + sum(part * blended[3 * axis + 3 :][:3] for axis, part in enumerate(self._rest))
+        )
+
+    def _unskin(self, wanted: FloatArray, rotations: FloatArray, poses: FloatArray) -> vectors.Vector:
+        """What must be added at rest for the rig's skinning to put the vertices where they are wanted."""
+        affine = np.hstack([rotations.swapaxes(1, 2).reshape(-1, 9), poses[:, 9:]], dtype=np.float32)
+        blended = (self._weights @ affine).T.copy()
+        columns = blended[:9].reshape(3, 3, -1)
+        posed = blended[9:] + sum(part * column for part, column in zip(self._rest, columns, strict=True))
+        if self._dual is not None:
+            q = (self._weights @ poses[:, :8]).T.copy()
+            turn, arc = transform((q[0], tuple(q[1:4])), (q[4], tuple(q[5:])), self._rest)
+            posed += self._dual * (np.array(arc) - posed)
+            columns += self._dual * (np.reshape(_columns(turn), columns.shape) - columns)
+        x, y, z = map(tuple, columns)
+        dot, gap = vectors.dot, tuple(wanted - posed)
+        squares = vectors.add_diagonal(
+            ((dot(x, x), dot(y, y), dot(z, z)), (dot(y, z), dot(z, x), dot(x, y))), SINGULAR
+        )
+        return vectors.apply(
+            vectors.invert(squares), vectors.scale((dot(x, gap), dot(y, gap), dot(z, gap)), 1 + SINGULAR)
+        )
 
 
-def _dot(a: FloatArray, b: FloatArray) -> FloatArray:
-    return np.einsum("vi,vi->v", a, b)
+def _columns(turn: vectors.Quaternion) -> list[FloatArray]:
+    """The nine parts of a rotation's matrix, column by column."""
+    return [part for axis in np.eye(3).tolist() for part in vectors.rotate(turn, axis)]

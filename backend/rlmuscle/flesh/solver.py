@@ -1,7 +1,7 @@
-"""The XPBD multigrid solver: tissues in, their surfaces out, a frame at a time."""
+"""The XPBD multigrid solver: a model in, its surfaces out, a frame at a time."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,62 +11,75 @@ from rlmuscle.flesh import lattice
 from rlmuscle.flesh.assembly import assemble
 from rlmuscle.flesh.cycle import Cycle
 from rlmuscle.flesh.kernels import layout as at
-from rlmuscle.flesh.tissue import Contacts, Tissue
+from rlmuscle.flesh.kernels import nodes
+from rlmuscle.flesh.kernels import table as col
+from rlmuscle.flesh.memory import ranges
+from rlmuscle.flesh.model import Model
 
 
 @dataclass(frozen=True)
 class Frame:
     positions: FloatArray  # (surface vertices, 3), m, in the solver's frame
-    shifts: FloatArray  # (surface vertices, 3), m, from where the skeleton alone would put them, at rest
+    skin: FloatArray  # (nodes, 7): the same, and the quaternion that turns each from rest
     volumes: FloatArray  # (tissues,), over their rest volumes
     inverted: IntArray  # (tissues,), tets
 
 
 class Solver:
-    """Holds the tissues' state on a device. It starts at rest."""
+    """Holds a model's state on a device. It starts at rest, or from what `state` gave."""
 
     def __init__(
         self,
-        tissues: Sequence[Tissue],
+        model: Model,
         load: Callable[[Program], Runner],
         *,
         substeps: int,
         cycle: Cycle,
-        contacts: Mapping[int, Contacts] | None = None,
         state: FloatArray | None = None,
     ) -> None:
-        """`load` puts a program on the device; `contacts` are keyed by the tissue whose vertices touch."""
-        self.program = assemble(tissues, contacts or {}, cycle, substeps)
-        self.runner = load(self.program if state is None else replace(self.program, state=state))
-        finest, outputs = self.program.table[:, 0], self.program.outputs.start
-        surface = _ranges(
-            finest[:, at.OUTPUT] - outputs, [len(lattice.surface(one.shape)) for one in tissues]
+        self.program, self._kept = assemble(model, cycle, substeps)
+        if state is not None:
+            self.program.state[self._kept] = state
+        self.runner = load(self.program)
+        tissues, table, outputs = model.tissues, self.program.table[:, 0], self.program.outputs.start
+        self._lattices, parts = np.split(table, [len(tissues)])
+        counts = [len(lattice.surface(tissue.shape)) for tissue in tissues]
+        self._positions = _vectors(
+            self._lattices[:, col.OUTPUT] - outputs, self._lattices[:, col.OUTPUT_SIZE], counts, 3
         )
-        fields = surface[:, None] + np.arange(at.OUTPUT_FIELDS) * finest[0, at.OUTPUT_SIZE]
-        self._positions, self._shifts = (np.ascontiguousarray(part) for part in np.hsplit(fields, 2))
-        lines = finest[:, at.LINES]
-        self._volumes = _ranges(finest[:, at.HEALTH] - outputs, lines)
+        in_parts = (
+            np.unique(model.skin.nodes.segment, return_counts=True)[1] if model.skin else np.zeros(0, int)
+        )
+        self._skin = _vectors(
+            parts[:, col.OUTPUT] - outputs, parts[:, col.OUTPUT_SIZE], in_parts, nodes.OUTPUT_FIELDS
+        )
+        lines = self._lattices[:, col.LINES]
+        self._volumes = ranges(self._lattices[:, col.HEALTH] - outputs, lines)
         self._inverted = self._volumes + lines.repeat(lines)
         self._owners = np.arange(len(tissues)).repeat(lines)
         self._rest_volumes = np.array([tissue.volumes.sum() for tissue in tissues])
 
+    def state(self) -> FloatArray:
+        """All that the next frame depends on."""
+        return self.runner.read().take(self._kept)
+
     def interior(self) -> FloatArray:
         """(vertices, 3): every vertex of every tissue."""
-        state, finest = self.runner.read(), self.program.table[:, 0]
-        counts = finest[:, at.LINES] * (finest[:, at.SEGMENTS] + 1)
-        first, size = _ranges(finest[:, at.BASE], counts), finest[:, at.SIZE].repeat(counts)
-        return state[first[:, None] + (at.PREVIOUS + np.arange(3)) * size[:, None]]
+        counts = self._lattices[:, col.LINES] * (self._lattices[:, col.SEGMENTS] + 1)
+        base, size = self._lattices[:, [col.BASE, col.SIZE]].T
+        return self.runner.read().take(_vectors(base + at.PREVIOUS * size, size, counts, 3))
 
     def step(self, inputs: FloatArray) -> Frame:
         """Advance one frame of `Timeline.inputs`."""
         output = self.runner.run(inputs)
         return Frame(
             positions=output.take(self._positions),
-            shifts=output.take(self._shifts),
+            skin=output.take(self._skin),
             volumes=np.bincount(self._owners, output[self._volumes]) / self._rest_volumes,
             inverted=np.bincount(self._owners, output[self._inverted]).round().astype(int),
         )
 
 
-def _ranges(starts: IntArray, counts: Iterable[int]) -> IntArray:
-    return np.concatenate([start + np.arange(count) for start, count in zip(starts, counts, strict=True)])
+def _vectors(firsts: IntArray, sizes: IntArray, counts: IntArray | list[int], fields: int) -> IntArray:
+    """(items, fields): the addresses of some fields of the first items of each patch."""
+    return ranges(firsts, counts)[:, None] + np.arange(fields) * sizes.repeat(counts)[:, None]

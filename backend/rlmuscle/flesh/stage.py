@@ -2,27 +2,36 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
+from rlmuscle.anatomy.lattices import cell_counts
 from rlmuscle.arrays import FloatArray
 from rlmuscle.body import Body
 from rlmuscle.compute import Device
+from rlmuscle.flesh.bone_fields import bone_fields
+from rlmuscle.flesh.carriage import carry_skin
+from rlmuscle.flesh.contacts import Sleeves
 from rlmuscle.flesh.cycle import Cycle
 from rlmuscle.flesh.driving import drive_muscles
-from rlmuscle.flesh.meshing import cell_counts, mesh_muscle, muscle_surface
-from rlmuscle.flesh.posing import Timeline, quaternions
+from rlmuscle.flesh.meshing import mesh_muscle, outer_faces
+from rlmuscle.flesh.model import Model
+from rlmuscle.flesh.nodes import spread_nodes
+from rlmuscle.flesh.sheet import STILL, freedom, make_sheet
 from rlmuscle.flesh.skin import SkinBinding
 from rlmuscle.flesh.solver import Solver
 from rlmuscle.flesh.tendons import Tendons
-from rlmuscle.look import Look, Skinning
+from rlmuscle.flesh.timeline import Timeline
+from rlmuscle.look import NATURAL, Look, Skinning
 from rlmuscle.loops import between_repeats
 from rlmuscle.results import Activations, Chunk, TetMesh
 from rlmuscle.skeleton import Motion
 
-SUBSTEP_RATE = 240.0  # a second, whatever the frame rate
-PRE_ROLL = 0.5  # s in the first pose, for the tissue to settle
+PRE_ROLL = 0.7  # s, to ease into the first pose and settle there
 CHUNK_FRAMES = 16
+VOXEL = 0.0026  # of the bones' fields, over the body's height
+NODE_SPACING = 0.0085  # of the skin, over the body's height, beside 150,000 tets
 
 
 class Deformation:
@@ -43,74 +52,95 @@ class Deformation:
         interior: bool = False,
     ) -> None:
         """`tets` is the least number to mesh with, and `gravity` is over the Earth's."""
+        look, figure = look or NATURAL, body.figure
         cells = cell_counts(body.muscles, tets)
-        self.tissues = list(map(mesh_muscle, body.muscles, cells, activations.tendon_slack))
+        tissues = list(map(partial(mesh_muscle, look=look), body.muscles, cells, activations.tendon_slack))
         self.tets = int(6 * cells.prod(1).sum())
-        self._muscles = muscle_surface(body.muscles, self.tissues)
-        self._tendons = Tendons(body, self.tissues, self._muscles)
+        self._muscles = outer_faces([muscle.name for muscle in body.muscles], tissues)
+        self._tendons = Tendons(body, tissues, self._muscles)
         self.surface = self._tendons.surface
-        self.substeps = max(1, round(SUBSTEP_RATE / motion.fps))
-        drive = drive_muscles(body, self.tissues, motion, activations)
+
+        self._influence = freedom(figure) * (1.0 if look.influence is None else look.influence)
+        spacing = NODE_SPACING * body.height * np.clip((150_000 / tets) ** (1 / 6), 0.75, 1.3)
+        nodes = spread_nodes(figure, self._influence, spacing)
+        self._carriage = carry_skin(figure, motion, skinning, freedom(figure))
+        skeleton, carried = self._carriage.skeleton, self._carriage.motion
+        sleeves = Sleeves(tissues)
+        sheet = make_sheet(body, self._muscles, sleeves, nodes, self._carriage, look) if nodes else None
+        fleshed = ~np.isin(figure.skeleton.names, STILL[1:])
+        bones = bone_fields(body.bones, VOXEL * body.height, fleshed)
+        self.model = Model(tissues, len(skeleton.joints), bones, sleeves.partners(), sheet)
+
+        drive = drive_muscles(body, tissues, motion, activations)
         repeated, shown = between_repeats(motion)
         self._lead = shown.start or 0  # frames of a cycle that play before its first
         if self._lead:
             played = np.arange(repeated.frames) % self._lead
             played[shown] = np.arange(motion.frames)  # a load may end otherwise than it began
-            drive = drive.at(played)
-        self._timeline = Timeline(body.figure.skeleton, repeated, drive, len(cells), self.substeps, gravity)
-        self._interior = interior
-        self._values = activations.values
-        self._body, self._motion, self._device, self._cycle = body, motion, device, cycle or Cycle()
+            travel = repeated.position[:, :1] - motion.position[played, :1]
+            drive, carried = (
+                drive.at(played),
+                Motion(motion.fps, carried.position[played] + travel, carried.rotation[played]),
+            )
+        self._timeline = Timeline(
+            skeleton, carried, drive, len(cells), gravity=gravity, pre_roll=PRE_ROLL, bones=bones
+        )
+        self.substeps = self._timeline.substeps
+        self._values, self._interior = activations.values, interior
+        self._figure, self._motion, self._device, self._cycle = figure, motion, device, cycle or Cycle()
 
     @property
     def tet_mesh(self) -> TetMesh:
-        firsts = np.cumsum([0, *(len(tissue.vertices) for tissue in self.tissues)])
+        tissues = self.model.tissues
+        firsts = np.cumsum([0, *(len(tissue.vertices) for tissue in tissues)])
         return TetMesh(
-            np.vstack([tissue.vertices for tissue in self.tissues]),
-            np.vstack([tissue.tets + first for tissue, first in zip(self.tissues, firsts, strict=False)]),
-            np.repeat(np.arange(len(self.tissues)), [len(tissue.volumes) for tissue in self.tissues]),
+            np.vstack([tissue.vertices for tissue in tissues]),
+            np.vstack([tissue.tets + first for tissue, first in zip(tissues, firsts, strict=False)]),
+            np.repeat(np.arange(len(tissues)), [len(tissue.volumes) for tissue in tissues]),
         )
 
     def inputs(self, first: int, count: int) -> FloatArray:
         """(count, size): the solver's input for some frames of the motion."""
         return self._timeline.inputs(self._lead + first, count)
 
-    def settled_solver(self) -> Solver:
-        """A new solver, with the tissue come to rest in the first pose, or once through a cycle."""
-        solver = Solver(self.tissues, self._device.load, substeps=self.substeps, cycle=self._cycle)
-        for inputs in self._timeline.pre_roll(max(2, round(PRE_ROLL * self._motion.fps))):
-            solver.step(inputs)
-        for frame in range(-self._lead, 0):
-            solver.step(self.inputs(frame, 1)[0])
+    def solver(self, state: FloatArray | None = None) -> Solver:
+        """One that goes on from a state; by default, settled in the first pose, or once through a cycle."""
+        solver = Solver(self.model, self._device.load, substeps=self.substeps, cycle=self._cycle, state=state)
+        for first in range(-self._timeline.lead_in - self._lead, 0, CHUNK_FRAMES) if state is None else ():
+            for inputs in self.inputs(first, min(CHUNK_FRAMES, -first)):
+                solver.step(inputs)
         return solver
 
     def chunks(self, after: Chunk | None = None) -> Iterator[Chunk]:
         """The whole motion, or what follows a chunk of it."""
-        skin = SkinBinding(self._body, self._muscles)
-        if after is None:
-            solver = self.settled_solver()
-        else:
-            solver = Solver(
-                self.tissues, self._device.load, substeps=self.substeps, cycle=self._cycle, state=after.state
-            )
-        turns = quaternions(self._motion, self._body.figure.skeleton)
+        solver, sheet = self.solver(after.state if after else None), self.model.skin
+        skin = (
+            SkinBinding(self._figure, sheet, self._muscles, self._carriage, self._influence)
+            if sheet
+            else None
+        )
         for first in range(after.first + len(after.skin) if after else 0, self._motion.frames, CHUNK_FRAMES):
-            origins = self._motion.position[first : first + CHUNK_FRAMES, 0]
+            origins = self._motion.position[first : first + CHUNK_FRAMES, :1].astype(np.float32)
             started = time.perf_counter()
             frames, interiors = [], []
             for inputs in self.inputs(first, len(origins)):
                 frames.append(solver.step(inputs))
                 interiors += [solver.interior()] if self._interior else []
             seconds = time.perf_counter() - started
-            shifts = (frame.shifts for frame in frames)
-            posed = np.stack([frame.positions for frame in frames]) + origins[:, None].astype(np.float32)
+            corrections = np.zeros((len(frames), len(self._influence), 3), np.float32)
+            if skin:
+                corrections = skin.follow(
+                    np.stack([frame.skin for frame in frames]), self._values[first:][: len(frames)], first
+                )
             yield Chunk(
                 first=first,
-                skin=np.stack(list(map(skin.follow, shifts, self._values[first:], turns[first:]))),
-                muscles=self._tendons.attach(posed, self._motion, first),
+                skin=corrections,
+                muscles=self._tendons.attach(
+                    np.stack([frame.positions for frame in frames]) + origins, self._motion, first
+                ),
                 volume_error_max=float(np.max([np.abs(frame.volumes - 1) for frame in frames])),
                 inverted_tets_max=int(max(frame.inverted.sum() for frame in frames)),
                 solve_seconds=seconds,
-                state=solver.runner.read().copy(),
-                interior=np.stack(interiors) + origins[:, None].astype(np.float32) if interiors else None,
+                state=solver.state(),
+                interior=np.stack(interiors) + origins if interiors else None,
             )

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
-from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from rlmuscle.arrays import FloatArray, IntArray
@@ -22,25 +21,23 @@ NARROWEST = 0.45  # over the end face
 
 
 class Tendons:
-    """The skeleton carries a tendon as it does the skin above, and its muscle drags it along."""
+    """The skeleton carries a tendon, and its muscle drags it along."""
 
     def __init__(self, body: Body, tissues: Sequence[Tissue], muscles: MuscleSurface) -> None:
-        skin = KDTree(body.figure.vertices)
         count = len(muscles.vertices)
-        vertices, weights, quads, roots, shares = (
-            [muscles.vertices],
-            [muscles.weights],
-            [muscles.quads],
-            [],
-            [],
-        )
+        vertices, weights, quads = [muscles.vertices], [muscles.weights], [muscles.quads]
+        roots, shares = [np.zeros(0, int)], [np.zeros(0)]
         for rim, attachment in _ends(body, tissues):
-            share, course, rings = _tube(muscles.vertices[rim], attachment.cord)
-            carried = body.figure.weights[skin.query(course, 12)[1]].mean(1) + 1e-6
-            ends = np.clip(1 - 4 * np.stack([share, 1 - share]), 0, 1)[..., None]
-            on_bone = np.eye(carried.shape[1])[attachment.segment]
-            carried = carried / carried.sum(1, keepdims=True) * (1 - ends.sum(0))
-            carried += ends[0] * muscles.weights[rim].mean(0) + ends[1] * on_bone
+            share, rings = _tube(muscles.vertices[rim], attachment.cord)
+            ends = np.stack(
+                [muscles.weights[rim].mean(0), np.eye(muscles.weights.shape[1])[attachment.segment]]
+            )
+            known = (
+                (np.array([0, 1]), ends)
+                if attachment.weights is None
+                else (_way(attachment.cord), attachment.weights)
+            )
+            carried = make_interp_spline(known[0] / known[0][-1], known[1], k=1)(share)
             grid = count + np.arange(rings[..., 0].size).reshape(rings.shape[:2])
             quads.append(lattice.quads(np.vstack([rim, grid]).T[np.r_[: len(rim), 0]]))
             vertices.append(rings.reshape(-1, 3))
@@ -91,9 +88,14 @@ def _sides(face: IntArray) -> list[IntArray]:
     return [face[:, 0], face[-1], face[::-1, -1], face[0, ::-1]]
 
 
-def _tube(rim: FloatArray, cord: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """For each ring after the rim: its share of the way, its centre, and its points (rings, len(rim), 3)."""
-    way = np.append(0, np.cumsum(np.linalg.norm(np.diff(cord, axis=0), axis=1) + 1e-9))
+def _way(cord: FloatArray) -> FloatArray:
+    """(points,), m along it."""
+    return np.append(0, np.cumsum(np.linalg.norm(np.diff(cord, axis=0), axis=1) + 1e-9))
+
+
+def _tube(rim: FloatArray, cord: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """For each ring after the rim: its share of the way, and its points (rings, len(rim), 3)."""
+    way = _way(cord)
     at = np.linspace(0, way[-1], 2 + round(way[-1] / RING_SPACING))
     course = make_interp_spline(way, cord, k=1)(at)
     tangents = np.gradient(course, axis=0)
@@ -103,4 +105,4 @@ def _tube(rim: FloatArray, cord: FloatArray) -> tuple[FloatArray, FloatArray, Fl
     sections = (
         (rim - rim.mean(0)) @ Rotation.from_quat(halfway).as_matrix().swapaxes(1, 2) * width[:, None, None]
     )
-    return at[1:] / way[-1], course[1:], (course[:, None] + sections)[1:]
+    return at[1:] / way[-1], (course[:, None] + sections)[1:]

@@ -1,4 +1,4 @@
-"""What the solver is given: pieces of tissue, the contacts between them, and what drives them."""
+"""What the solver is given: pieces of tissue, and what drives them."""
 
 from dataclasses import astuple, dataclass
 from functools import cached_property
@@ -7,8 +7,26 @@ import numpy as np
 
 from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.flesh import lattice
+from rlmuscle.flesh.kernels.stepping import LINEAR_SHARE
 
 DENSITY = 1060.0  # kg/m³
+
+
+@dataclass(frozen=True)
+class Constants:
+    """What holds for a whole patch."""
+
+    leash: float = 0.1  # m, the furthest that a point may stray from its guide along any axis
+    jiggle: float = 1.0  # factor on gravity and on the skeleton's acceleration
+    damping: float = 20.0  # 1/s, of motion against the skeleton
+    bone_gap: float = 0.001  # m from a bone at which contact begins, unless a point is closer at rest
+    tone: float = 0.06  # of the peak force, which the rest shape bears; without it a slack muscle wanders
+    confinement: float = 0.0  # 0 where a belly may widen freely, to 1 where neighbours hold its sides
+    showing: float = 0.0  # how much further than a hard muscle the skin over it rises
+    tie: float = 1.0e6  # Pa/m, of the fascia between neighbouring muscles
+    spacing: float = 0.015  # m, of the skin's nodes
+    linear: float = LINEAR_SHARE  # of the guide; the rest is skinned with dual quaternions
+    bone_firmness: float = 4.0e7  # Pa/m
 
 
 @dataclass(frozen=True)
@@ -22,8 +40,8 @@ class Tissue:
     vigour: FloatArray  # (nu - 1,), how much of the section contracts, against the other sections
     modulus: float  # Pa, of the matrix in shear
     peak_stress: float = 0.0  # Pa, of the fibres
-    bedded: bool = False  # whether the face at w = 0 slides on its guide
-    confinement: float = 0.0  # 0 where it may widen freely, to 1 where neighbours hold its sides
+    bed: float = 0.0  # Pa/m, of the fascia that holds the face at w = 0 to its guide
+    constants: Constants = Constants()
     mirrored: bool = False  # whether the axes are left-handed
 
     @property
@@ -48,23 +66,16 @@ class Tissue:
         return np.bincount(self.tets.ravel(), np.abs(self.volumes).repeat(4)) * DENSITY / 4
 
     @cached_property
+    def areas(self) -> FloatArray:
+        """(vertices, 3): the outward area of the four sides about each vertex."""
+        sides = lattice.faces(self.shape, self.mirrored)[2:]
+        return lattice.vertex_areas(self.vertices, np.vstack([lattice.quads(side) for side in sides]))
+
+    @cached_property
     def axis(self) -> FloatArray:
         """(nu, 3): the direction of the centre line."""
         tangent = np.gradient(self.points.mean((1, 2)), axis=0)
         return tangent / np.linalg.norm(tangent, axis=1, keepdims=True)
-
-
-@dataclass(frozen=True)
-class Contacts:
-    """The vertices of one tissue that touch other tissues, each one face of one of them."""
-
-    vertices: IntArray  # (contacts,)
-    tissue: IntArray  # (contacts,)
-    face: IntArray  # (contacts,), index into `lattice.faces`
-    point: FloatArray  # (contacts, 2), on the face's grid, at rest
-    gap: FloatArray  # (contacts,), m, at which there is no force
-    push: FloatArray  # (contacts,), N/m, against coming closer
-    pull: FloatArray  # (contacts,), N/m, against parting
 
 
 @dataclass(frozen=True)

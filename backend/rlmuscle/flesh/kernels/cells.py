@@ -13,6 +13,7 @@ import numpy as np
 from rlmuscle.arrays import Real
 from rlmuscle.compute.primitives import Memory, store_within, uniform
 from rlmuscle.compute.vectors import (
+    Symmetric,
     Vector,
     add,
     add_diagonal,
@@ -26,7 +27,9 @@ from rlmuscle.compute.vectors import (
     sub,
 )
 from rlmuscle.flesh.kernels import layout as at
-from rlmuscle.flesh.kernels.layout import Place, beside, get, get3, pose_at, put, put3, put6, scratch, slot
+from rlmuscle.flesh.kernels import table as col
+from rlmuscle.flesh.kernels.layout import Place, beside, get, get3, put, put3, put6, scratch, slot
+from rlmuscle.flesh.kernels.table import pose_at
 
 BULK_MODULUS = 2.0e6  # Pa
 VOLUME_GAIN = 15.0  # weight of the volume constraint against the matrix within one sweep
@@ -37,130 +40,169 @@ LASTING_PRESSURE = 10.0  # the most that lasts, over the matrix's modulus: more 
 BARRIER = 40.0  # modulus of a crushed tet, over the matrix's
 CRUSHED = 0.5  # share of its rest volume below which a tet resists
 
+Sums = tuple[
+    Vector, Vector, Real
+]  # over a cell's tets: faces, faces times stress, and |face|² times firmness
+
 
 def _spoke(state: Memory, table: Memory, row: int, here: Place, column: int) -> Vector:
     """From the cell's near corner to the corner whose distance is in the table's `column`."""
     return sub(get3(state, beside(here, table[row + column]), at.POSITION), get3(state, here, at.POSITION))
 
 
-def _volume(state: Memory, table: Memory, row: int, here: Place) -> tuple[Real, Vector]:
-    """The cell's volume, and six times its gradient at the far corner."""
+def _volume(state: Memory, table: Memory, row: int, here: Place) -> Real:
     gradient = scale(get3(state, here, at.POSITION), 0.0)
     for tet in range(6):
-        spoke = _spoke(state, table, row, here, at.RING + tet)
-        gradient = add(gradient, cross(spoke, _spoke(state, table, row, here, at.RING + tet + 1)))
-    return (dot(gradient, _spoke(state, table, row, here, at.DIAGONAL)) * (1.0 / 6.0), gradient)
+        spoke = _spoke(state, table, row, here, col.RING + tet)
+        gradient = add(gradient, cross(spoke, _spoke(state, table, row, here, col.RING + tet + 1)))
+    return dot(gradient, _spoke(state, table, row, here, col.DIAGONAL)) * (1.0 / 6.0)
 
 
-def adopt_volume(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+def adopt_volume(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
     """On a cage, keep each cell at its present volume: the fine level's error comes down as a force."""
     here = slot(table, row, item)
-    put(state, here, at.VOLUME, _volume(state, table, row, here)[0])
+    put(state, here, at.VOLUME, _volume(state, table, row, here))
 
 
-def _tet_stress(state: Memory, here: Place, tet: int, volume: Real, swelling: Real) -> tuple[Real, Real]:
+def _tet(
+    state: Memory, here: Place, tet: int, spokes: Symmetric, diagonal: Vector, swelling: Real, sums: Sums
+) -> tuple[Real, Real, Sums]:
     """A tet's dE/dV and d²E/dV² per unit of modulus: the neo-Hookean term -J / m, and the barrier."""
+    face = cross(spokes[0], spokes[1])
     rest = get(state, here, at.TET_VOLUME + tet)
     inverse = 1.0 / np.maximum(rest, get(state, here, at.VOLUME_FLOOR))
-    margin = (volume - rest) * inverse + (1.0 - CRUSHED)
-    stiffness = BARRIER * inverse * clamp(1.5 - 5.0 * margin, 0.0, 1.0)  # rises ahead of the force
-    return (BARRIER * np.minimum(margin, 0.0) - swelling * rest * inverse, stiffness)
+    margin = (dot(face, diagonal) * (1.0 / 6.0) - rest) * inverse + (1.0 - CRUSHED)
+    curvature = BARRIER * inverse * clamp(1.5 - 5.0 * margin, 0.0, 1.0)  # rises ahead of the force
+    stress = BARRIER * np.minimum(margin, 0.0) - swelling * rest * inverse
+    return (
+        stress,
+        curvature,
+        (add(sums[0], face), add_scaled(sums[1], face, stress), sums[2] + curvature * dot(face, face)),
+    )
 
 
-def _project(state: Memory, table: Memory, row: int, item: int, substep: int) -> Real:
-    """Write the cell's forces on its corners and their stiffness, and return the multiplier's update."""
+def _ring_corner(
+    state: Memory, out: Place, corner: int, sides: Symmetric, before: Real, after: Real, total: Vector
+) -> Vector:
+    """Write the force of the two tets that meet at a corner of the ring, and add it to the total."""
+    force = add_scaled(scale(sides[1], after), sides[0], -before)
+    put3(state, out, at.CORNER_FORCE + 3 * corner, force)
+    return add(total, force)
+
+
+def _project(state: Memory, table: Memory, row: int, item: int, tick: int) -> Real:
+    """Write the cell's forces on its corners and their stiffness, and return the multiplier's update.
+
+    The six tets are written out, so that each product is found once.
+    """
     here = slot(table, row, item)
     out = scratch(table, row, item)
-    modulus = get(state, here, at.MODULUS)
-    dt = uniform(state, pose_at(table, row, substep) + at.STEP_TIME)
-    diagonal = _spoke(state, table, row, here, at.DIAGONAL)
-
-    volume, far = _volume(state, table, row, here)
-    none = scale(far, 0.0)
-    spread = add_outer((none, none), far, 2.0 / 36.0)  # Σ ∇C ∇C^T; the near corner's mirrors the far one's
-    for corner in range(6):
-        chord = sub(
-            _spoke(state, table, row, here, at.RING + corner + 2),
-            _spoke(state, table, row, here, at.RING + corner),
-        )
-        spread = add_outer(spread, cross(chord, diagonal), 1.0 / 36.0)
-    matrix = get(state, here, at.CORNER_MATRIX)
-    rest = np.abs(get(state, here, at.VOLUME))
-    compliance = rest * (1.0 / BULK_MODULUS)
-    multiplier = get(state, here, at.PRESSURE)
-    error = volume - get(state, here, at.VOLUME) - compliance * multiplier
-    urgency = np.minimum(np.abs(error) / (rest * URGENT + 1e-18), MOST_URGENCY)
-    mass = VOLUME_GAIN * (1.0 + urgency) * (modulus * matrix + get(state, here, at.CORNER_MASS) / (dt * dt))
-    stiffness = mass / (spread[0][0] + spread[0][1] + spread[0][2] + mass * compliance + 1e-24)
-    update = error * stiffness
-    stiffness = stiffness * (1.0 + urgency / (1.0 + urgency))  # the slope of that update
-    multiplier = multiplier + update
-
-    opposite = beside(here, table[row + at.DIAGONAL] - table[row + at.LINES])
+    opposite = beside(here, table[row + col.DIAGONAL] - table[row + col.LINES])
     swelling = 0.5 * (get(state, here, at.SWELLING) + get(state, opposite, at.SWELLING))
+    diagonal = _spoke(state, table, row, here, col.DIAGONAL)
+    r0 = _spoke(state, table, row, here, col.RING)
+    r1 = _spoke(state, table, row, here, col.RING + 1)
+    r2 = _spoke(state, table, row, here, col.RING + 2)
+    r3 = _spoke(state, table, row, here, col.RING + 3)
+    r4 = _spoke(state, table, row, here, col.RING + 4)
+    r5 = _spoke(state, table, row, here, col.RING + 5)
+    none = scale(diagonal, 0.0)
+    sums = (none, none, none[0])
+    stress0, firm0, sums = _tet(state, here, 0, (r0, r1), diagonal, swelling, sums)
+    stress1, firm1, sums = _tet(state, here, 1, (r1, r2), diagonal, swelling, sums)
+    stress2, firm2, sums = _tet(state, here, 2, (r2, r3), diagonal, swelling, sums)
+    stress3, firm3, sums = _tet(state, here, 3, (r3, r4), diagonal, swelling, sums)
+    stress4, firm4, sums = _tet(state, here, 4, (r4, r5), diagonal, swelling, sums)
+    stress5, firm5, sums = _tet(state, here, 5, (r5, r0), diagonal, swelling, sums)
+    s0 = cross(r0, diagonal)
+    s1 = cross(r1, diagonal)
+    s2 = cross(r2, diagonal)
+    s3 = cross(r3, diagonal)
+    s4 = cross(r4, diagonal)
+    s5 = cross(r5, diagonal)
 
-    # Each tet pulls on its two ring corners and on the diagonal's ends; `carried` passes round the ring.
-    far_force = none
-    total = none
-    carried = none
-    first = none
-    crushing = none[0]
-    for tet in range(6):
-        spoke = _spoke(state, table, row, here, at.RING + tet)
-        following = _spoke(state, table, row, here, at.RING + tet + 1)
-        face = cross(spoke, following)
-        stress, curvature = _tet_stress(state, here, tet, dot(face, diagonal) * (1.0 / 6.0), swelling)
-        push = (multiplier + modulus * stress) * (-1.0 / 6.0)
-        side = cross(following, diagonal)
-        other_side = cross(diagonal, spoke)
-        force = add_scaled(carried, side, push)
-        carried = scale(other_side, push)
-        far_force = add_scaled(far_force, face, push)
-        total = add(total, force)
-        crushing = crushing + curvature * (dot(face, face) + dot(side, side) + dot(other_side, other_side))
-        if tet == 0:
-            first = force
-        else:
-            put3(state, out, at.CORNER_FORCE + 3 * tet, force)
-    put3(state, out, at.CORNER_FORCE, add(first, carried))
-    put3(state, out, at.CORNER_FORCE + 18, far_force)
-    put3(state, out, at.CORNER_FORCE + 21, scale(add(add(total, carried), far_force), -1.0))
-    put(state, out, at.CRUSHING, modulus * crushing * (1.0 / 36.0))
-    even = 0.5 * np.abs(multiplier + modulus * (1.0 - swelling)) * matrix
+    far = sums[0]
+    spread = add_outer((none, none), far, 2.0)  # 36 Σ ∇C ∇C^T; the near corner's mirrors the far one's
+    spread = add_outer(add_outer(add_outer(spread, sub(s1, s5), 1.0), sub(s2, s0), 1.0), sub(s3, s1), 1.0)
+    spread = add_outer(add_outer(add_outer(spread, sub(s4, s2), 1.0), sub(s5, s3), 1.0), sub(s0, s4), 1.0)
+    crushing = sums[2] + (firm5 + firm0) * dot(s0, s0) + (firm0 + firm1) * dot(s1, s1)
+    crushing = crushing + (firm1 + firm2) * dot(s2, s2) + (firm2 + firm3) * dot(s3, s3)
+    crushing = crushing + (firm3 + firm4) * dot(s4, s4) + (firm4 + firm5) * dot(s5, s5)
+    gradients = (spread[0][0] + spread[0][1] + spread[0][2]) * (1.0 / 36.0)
+    update, stiffness = _constrain(
+        state, here, pose_at(table, row, tick), dot(far, diagonal) * (1.0 / 6.0), gradients
+    )
+
+    modulus = get(state, here, at.MODULUS)
+    multiplier = get(state, here, at.PRESSURE) + update
+    even = 0.5 * np.abs(multiplier + modulus * (1.0 - swelling)) * get(state, here, at.CORNER_MATRIX)
+    stiffness = stiffness * (1.0 / 36.0)
     put6(
         state,
         out,
         at.CELL_STIFFNESS,
         add_diagonal((scale(spread[0], stiffness), scale(spread[1], stiffness)), even),
     )
+    put(state, out, at.CRUSHING, modulus * crushing * (1.0 / 36.0))
+
+    shared = multiplier * (-1.0 / 6.0)
+    own = modulus * (-1.0 / 6.0)
+    push0 = shared + own * stress0
+    push1 = shared + own * stress1
+    push2 = shared + own * stress2
+    push3 = shared + own * stress3
+    push4 = shared + own * stress4
+    push5 = shared + own * stress5
+    total = add_scaled(scale(far, shared), sums[1], own)
+    put3(state, out, at.CORNER_FORCE + 18, total)
+    total = _ring_corner(state, out, 0, (s5, s1), push5, push0, total)
+    total = _ring_corner(state, out, 1, (s0, s2), push0, push1, total)
+    total = _ring_corner(state, out, 2, (s1, s3), push1, push2, total)
+    total = _ring_corner(state, out, 3, (s2, s4), push2, push3, total)
+    total = _ring_corner(state, out, 4, (s3, s5), push3, push4, total)
+    total = _ring_corner(state, out, 5, (s4, s0), push4, push5, total)
+    put3(state, out, at.CORNER_FORCE + 21, scale(total, -1.0))
     return update
 
 
-def project_cells(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
-    _project(state, table, row, item, substep)
+def _constrain(state: Memory, here: Place, pose: int, volume: Real, gradients: Real) -> tuple[Real, Real]:
+    """The multiplier's update at a volume, and its slope. `gradients` is Σ |∇C|²."""
+    dt = uniform(state, pose + col.STEP_TIME)
+    rest = np.abs(get(state, here, at.VOLUME))
+    compliance = rest * (1.0 / BULK_MODULUS)
+    error = volume - get(state, here, at.VOLUME) - compliance * get(state, here, at.PRESSURE)
+    urgency = np.minimum(np.abs(error) / (rest * URGENT + 1e-18), MOST_URGENCY)
+    matrix = get(state, here, at.MODULUS) * get(state, here, at.CORNER_MATRIX)
+    mass = VOLUME_GAIN * (1.0 + urgency) * (matrix + get(state, here, at.CORNER_MASS) / (dt * dt))
+    stiffness = mass / (gradients + mass * compliance + 1e-24)
+    return (error * stiffness, stiffness * (1.0 + urgency / (1.0 + urgency)))
 
 
-def project_cells_and_keep(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+def project_cells(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
+    _project(state, table, row, item, tick)
+
+
+def project_cells_and_keep(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
     """The finest level's last projection of a substep, which hands the multiplier on to the next."""
     here = slot(table, row, item)
-    update = _project(state, table, row, item, substep)
+    update = _project(state, table, row, item, tick)
     limit = LASTING_PRESSURE * get(state, here, at.MODULUS)
     put(state, here, at.PRESSURE, clamp(get(state, here, at.PRESSURE) + KEPT * update, -limit, limit))
 
 
-def inspect_lines(state: Memory, table: Memory, row: int, line: int, substep: int) -> None:
+def inspect_lines(state: Memory, table: Memory, row: int, line: int, tick: int) -> None:
     """Output the volume of the cells along one line, and how many of their tets are inverted."""
-    lines = table[row + at.LINES]
+    lines = table[row + col.LINES]
     volume = get(state, slot(table, row, line), at.MODULUS) * 0.0
     inverted = volume
-    for segment in range(table[row + at.SEGMENTS]):
+    for segment in range(table[row + col.SEGMENTS]):
         here = slot(table, row, line + segment * lines)
         cell = positive(get(state, here, at.MODULUS))
-        diagonal = _spoke(state, table, row, here, at.DIAGONAL)
+        diagonal = _spoke(state, table, row, here, col.DIAGONAL)
         for tet in range(6):
-            spoke = _spoke(state, table, row, here, at.RING + tet)
-            six_volumes = dot(cross(spoke, _spoke(state, table, row, here, at.RING + tet + 1)), diagonal)
+            spoke = _spoke(state, table, row, here, col.RING + tet)
+            six_volumes = dot(cross(spoke, _spoke(state, table, row, here, col.RING + tet + 1)), diagonal)
             volume = volume + cell * six_volumes * (1.0 / 6.0)
-            inverted = inverted + cell * positive(-1e6 * six_volumes)
-    store_within(state, table[row + at.HEALTH] + line, volume, lines - line)
-    store_within(state, table[row + at.HEALTH] + lines + line, inverted, lines - line)
+            inverted = inverted + cell * positive(-six_volumes)
+    store_within(state, table[row + col.HEALTH] + line, volume, lines - line)
+    store_within(state, table[row + col.HEALTH] + lines + line, inverted, lines - line)

@@ -1,65 +1,210 @@
-"""Contact between patches, which slide on each other.
+"""Fascia and contact between muscles, which slide on each other.
 
-Patches meet only here, once a substep. Each touching vertex follows the nearest point of one face of
-another patch, and gets a spring along that face's normal as one more support. Both sides do so, each
-moving only itself, so no two threads write one vertex and no cage ever joins two tissues.
+A surface vertex follows the nearest point of two other muscles: the one that fascia ties it to, and a
+visitor, which it learns of from the vertices beside it. Each gives it a spring along the normal. Both sides
+do so, each moving only itself, so no two threads write one vertex and no cage ever joins two tissues.
+
+A point on a lattice's side is (s, t): `s` runs along u, and `t` around it from the deep face's first edge.
 """
 
 import numpy as np
 
 from rlmuscle.arrays import Real
-from rlmuscle.compute.primitives import Memory
-from rlmuscle.compute.vectors import add_outer, add_scaled, clamp, cross, dot, norm, scale, sub, unit
+from rlmuscle.compute.primitives import RECORD, Memory, Record, gather_record, store_record, uniform
+from rlmuscle.compute.vectors import (
+    Vector,
+    add_scaled,
+    clamp,
+    dot,
+    either,
+    norm,
+    positive,
+    rotate,
+    scale,
+    sub,
+    unit,
+)
 from rlmuscle.flesh.kernels import layout as at
-from rlmuscle.flesh.kernels.layout import get, get3, get6, pick3, put, put3, put6, slot
+from rlmuscle.flesh.kernels import table as col
+from rlmuscle.flesh.kernels.excitation import hardness
+from rlmuscle.flesh.kernels.layout import Place, beside, get, get3, get4, put, put3, scratch, slot
+from rlmuscle.flesh.kernels.pressing import add_spring, resist
+from rlmuscle.flesh.kernels.table import constant, drive_at, points_at, pose_at
 
-OVERHANG = 0.004  # m past the edge of a face, over which its contact fades
+FIRMNESS = 1.0e7  # Pa/m
+MOST_PRESSURE = 4.0e4  # Pa
+WIDEST_GAP = 0.001  # m: contact begins here, or where the two lie at rest if that is closer
+TIE_REACH = 0.006  # m of stretch, past which a tie pulls no harder
+OVERHANG = 0.006  # m past the end of a muscle, over which its contact fades
+DEEPEST_PARTNER = 0.02  # m behind a face, at which a vertex is taken to have passed through
+DEEPEST_VISITOR = 0.008
+IDLE = 0.003  # m: a visitor this far away may give way to another
+PROBATION = 2.0  # exchanges in which a new visitor's point is found, before it may push
+FAR = 1.0  # m
+
+# Contact fields.
+NORMAL = 0  # (3) of the surface at rest
+TIED = 3  # 1 where fascia ties the vertex to its first partner
+PARTNER = 4  # (4) its tissue's record, s and t, and its distance; then the same for the visitor
+VISITOR = 8
+REST_DISTANCE = 12  # of the first partner
+VISITOR_ONSET = 13
+ACQUAINTANCE = 14  # exchanges since the visitor came
+HOME_NODE = 15  # the record of the skin's node over the vertex at rest
+NODE = 16  # and now
+COVER = 17  # the least depth under the skin
+CONTACT_FIELDS = 18
+CONTACT_STATE = tuple(range(PARTNER, CONTACT_FIELDS))
 
 
-def share(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
-    """Put the vertex's guessed position where other patches can read it."""
-    shared = (table[row + at.SHARED] + item, table[row + at.SHARED_SIZE])
-    put3(state, shared, 0, get3(state, slot(table, row, item), at.START))
+def contact_fields(table: Memory, row: int, item: int) -> Place:
+    return (table[row + col.CONTACT] + item, table[row + col.SIZE])
 
 
-def _cell(point: Real, limit: Real) -> Real:
-    return np.maximum(np.minimum(np.floor(point), limit - 1.0), 0.0)
-
-
-def touch(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
-    """Take one Newton step towards the nearest point of the face, and add the contact's spring."""
+def share(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
+    """Publish the vertex's guess and normal, and how far its muscle's effort has raised it."""
     here = slot(table, row, item)
-    own = (table[row + at.CONTACT] + item, table[row + at.SIZE])
-    shared = (table[at.SHARED], table[row + at.SHARED_SIZE])
-    s, t = (get(state, own, at.FACE_POINT), get(state, own, at.FACE_POINT + 1))
-    s_limit, t_limit = (get(state, own, at.FACE_LIMIT), get(state, own, at.FACE_LIMIT + 1))
-    s_stride, t_stride = (get(state, own, at.FACE_STRIDE), get(state, own, at.FACE_STRIDE + 1))
-    s_cell, t_cell = (_cell(s, s_limit), _cell(t, t_limit))
-    first = get(state, own, at.FACE) + s_cell * s_stride + t_cell * t_stride
+    normal = get3(state, contact_fields(table, row, item), NORMAL)
+    hard = hardness(uniform(state, drive_at(table, row, tick) + col.ACTIVATION))
+    rise = hard * dot(get3(state, here, at.OFFSET), normal)
+    points = points_at(table, row, tick)
+    record = table[row + col.FIRST] + item
+    store_record(state, points, record, (rise, get3(state, here, at.START)))
+    store_record(
+        state,
+        points + table[row + col.POINTS_SIZE],
+        record,
+        (rise, rotate(get4(state, here, at.TURN), normal)),
+    )
 
-    corner = pick3(state, shared, 0, first)
-    s_edge = sub(pick3(state, shared, 0, first + s_stride), corner)
-    t_edge = sub(pick3(state, shared, 0, first + t_stride), corner)
-    twist = sub(sub(sub(pick3(state, shared, 0, first + s_stride + t_stride), corner), s_edge), t_edge)
-    s_tangent = add_scaled(s_edge, twist, t - t_cell)
-    t_tangent = add_scaled(t_edge, twist, s - s_cell)
-    point = add_scaled(add_scaled(corner, s_edge, s - s_cell), t_tangent, t - t_cell)
-    apart = sub(get3(state, here, at.START), point)
 
-    area = cross(s_tangent, t_tangent)
-    normal = unit(area)
-    dual = scale(normal, 1.0 / (norm(area) + 1e-9))
-    s_next = s + clamp(dot(apart, cross(t_tangent, dual)), -0.5, 0.5)
-    t_next = t + clamp(dot(apart, cross(dual, s_tangent)), -0.5, 0.5)
-    s_within, t_within = (clamp(s_next, 0.0, s_limit), clamp(t_next, 0.0, t_limit))
-    put(state, own, at.FACE_POINT, s_within)
-    put(state, own, at.FACE_POINT + 1, t_within)
+def _around(t: Real, wide: Real, thick: Real) -> Real:
+    """The slot within a slab at a whole `t`."""
+    v = np.minimum(t, wide) - clamp(t - wide - thick, 0.0, wide)
+    w = clamp(t - wide, 0.0, thick) - np.maximum(t - 2.0 * wide - thick, 0.0)
+    return v * (thick + 1.0) + w
 
-    overhang = norm(add_scaled(scale(s_tangent, s_next - s_within), t_tangent, t_next - t_within))
-    fade = clamp(1.0 - overhang * (1.0 / OVERHANG), 0.0, 1.0)
-    push = get(state, own, at.PUSH) * fade
-    depth = get(state, own, at.GAP) - dot(apart, normal)
-    force = np.maximum(push * depth, get(state, own, at.PULL) * fade * depth)
-    put3(state, here, at.LOAD, add_scaled(get3(state, here, at.LOAD), normal, force))
-    # The other side gives way too, so each counts the spring twice as stiff and closes half the depth.
-    put6(state, here, at.SUPPORT, add_outer(get6(state, here, at.SUPPORT), normal, 2.0 * push))
+
+def _bilinear(state: Memory, records: int, cell: Vector, s: Real, t: Real) -> tuple[Vector, Vector, Vector]:
+    """A value and its two slopes. The cell is its two records in one slab, and the way to the next slab."""
+    corner = gather_record(state, records, cell[0])[1]
+    s_edge = sub(gather_record(state, records, cell[0] + cell[2])[1], corner)
+    t_edge = sub(gather_record(state, records, cell[1])[1], corner)
+    twist = sub(sub(sub(gather_record(state, records, cell[1] + cell[2])[1], corner), s_edge), t_edge)
+    t_slope = add_scaled(t_edge, twist, s)
+    return (add_scaled(add_scaled(corner, s_edge, s), t_slope, t), add_scaled(s_edge, twist, t), t_slope)
+
+
+def follow(
+    state: Memory,
+    table: Memory,
+    row: int,
+    tick: int,
+    own: Place,
+    field: int,
+    point: Vector,
+    outward: Vector,
+    deepest: Real,
+) -> tuple[Real, Vector, Real]:
+    """Step towards the point of a partner whose interpolated normal meets the vertex.
+
+    Gives the distance, that normal, and 0 to 1 for how well they meet.
+
+    A tissue's record is its first slot's, and its cells each way.
+    """
+    first, cells = gather_record(state, table[row + col.TISSUES], get(state, own, field))
+    girth = 2.0 * (cells[1] + cells[2])
+    s_cell = np.minimum(np.floor(get(state, own, field + 1)), cells[0] - 1.0)
+    t_cell = np.minimum(np.floor(get(state, own, field + 2)), girth - 1.0)
+    s = get(state, own, field + 1) - s_cell
+    t = get(state, own, field + 2) - t_cell
+    slab = RECORD * (cells[1] + 1.0) * (cells[2] + 1.0)
+    this = first + s_cell * slab + RECORD * _around(t_cell, cells[1], cells[2])
+    following = first + s_cell * slab + RECORD * _around(t_cell + 1.0, cells[1], cells[2])
+
+    points = points_at(table, row, tick)
+    near, s_tangent, t_tangent = _bilinear(state, points, (this, following, slab), s, t)
+    normal = unit(_bilinear(state, points + table[row + col.POINTS_SIZE], (this, following, slab), s, t)[0])
+    apart = sub(point, near)
+    distance = dot(apart, normal)
+    aside = add_scaled(apart, normal, -distance)
+
+    # Least squares, damped as far off a rim as the normals fan out.
+    ss, st, tt = (dot(s_tangent, s_tangent), dot(s_tangent, t_tangent), dot(t_tangent, t_tangent))
+    damping = distance * distance + 1e-7
+    shrink = 1.0 / ((ss + damping) * (tt + damping) - st * st)
+    along, around = (dot(aside, s_tangent) * shrink, dot(aside, t_tangent) * shrink)
+    s = s_cell + s + clamp((tt + damping) * along - st * around, -0.7, 0.7)
+    t = t_cell + t + clamp((ss + damping) * around - st * along, -0.7, 0.7)
+    put(state, own, field + 1, clamp(s, 0.0, cells[0]))
+    put(state, own, field + 2, t + girth * (positive(-t) - positive(t - girth)))
+
+    # A vertex that looks away from the face, or lies far behind it, is on the partner's other side.
+    astray = norm(aside)
+    meeting = clamp(1.25 - 2.5 * dot(outward, normal), 0.0, 1.0) * clamp(
+        2.0 + 2.0 * distance / deepest, 0.0, 1.0
+    )
+    meeting = meeting * clamp(2.0 - astray * (2.0 / OVERHANG), 0.0, 1.0)
+    put(state, own, field + 3, np.maximum(distance, 0.0) + (1.0 - positive(meeting)) * (astray + 4.0 * IDLE))
+    return (distance, normal, meeting)
+
+
+def touch_muscles(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
+    """The other side gives way too, so each counts a spring twice as stiff and closes half the gap."""
+    here = slot(table, row, item)
+    own = contact_fields(table, row, item)
+    learns = uniform(state, pose_at(table, row, tick) + col.LEARNS)
+    point = get3(state, here, at.START)
+    outward = rotate(get4(state, here, at.TURN), get3(state, own, NORMAL))
+    area = get(state, here, at.AREA)
+
+    distance, way, meeting = follow(state, table, row, tick, own, PARTNER, point, outward, DEEPEST_PARTNER)
+    rest = either(get(state, own, REST_DISTANCE), distance, learns)
+    put(state, own, REST_DISTANCE, rest)
+    pressure, slope = resist(np.minimum(rest, WIDEST_GAP) - distance, FIRMNESS, MOST_PRESSURE)
+    tie = constant(state, table, row, col.TIE) * get(state, own, TIED)
+    tie = tie * TIE_REACH / np.maximum(np.abs(rest - distance), TIE_REACH)
+    touching = area * meeting
+    add_spring(
+        state, here, way, touching * (pressure + tie * (rest - distance)), 2.0 * touching * (slope + tie)
+    )
+
+    distance, way, meeting = follow(state, table, row, tick, own, VISITOR, point, outward, DEEPEST_VISITOR)
+    known = get(state, own, ACQUAINTANCE)
+    put(state, own, ACQUAINTANCE, np.minimum(known + 1.0, PROBATION + 2.0))
+    meeting = meeting * clamp(0.5 * (known - PROBATION), 0.0, 1.0)
+    onset = np.minimum(get(state, own, VISITOR_ONSET), either(FAR, distance, learns * positive(meeting)))
+    put(state, own, VISITOR_ONSET, onset)
+    pressure, slope = resist(onset - distance, FIRMNESS, MOST_PRESSURE)
+    add_spring(state, here, way, area * meeting * pressure, 2.0 * area * meeting * slope)
+
+
+def _nearer(state: Memory, own: Place, other: Place, field: int, usable: Real, best: Record) -> Record:
+    """The best visitor so far, or the partner of another vertex. Both are a distance and a place."""
+    place = get3(state, other, field)
+    distance = get(state, other, field + 3)
+    taken = usable * positive(best[0] - distance) * positive(np.abs(place[0] - get(state, own, PARTNER)))
+    return (either(best[0], distance, taken), add_scaled(scale(best[1], 1.0 - taken), place, taken))
+
+
+def hear_of_visitors(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
+    """Where the visitor is far away, pick the nearest of the six neighbouring vertices' partners."""
+    here = slot(table, row, item)
+    own = contact_fields(table, row, item)
+    along = get(state, here, at.ALONG)
+    on_surface = positive(get(state, here, at.AREA))
+    best = (get(state, own, VISITOR + 3) - IDLE, get3(state, own, VISITOR))
+    for axis in range(3):
+        step = table[row + col.RING + 2 * axis + table[row + col.MIRRORED]]
+        for field in range(PARTNER, REST_DISTANCE, 4):
+            best = _nearer(state, own, beside(own, step), field, on_surface * positive(1.0 - along), best)
+            best = _nearer(state, own, beside(own, -step), field, on_surface * positive(along), best)
+    put3(state, scratch(table, row, item), at.STEP, best[1])
+
+
+def receive_visitor(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
+    own = contact_fields(table, row, item)
+    visitor = get3(state, scratch(table, row, item), at.STEP)
+    change = sub(visitor, get3(state, own, VISITOR))
+    put(state, own, ACQUAINTANCE, get(state, own, ACQUAINTANCE) * (1.0 - positive(dot(change, change))))
+    put3(state, own, VISITOR, visitor)

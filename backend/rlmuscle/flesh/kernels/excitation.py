@@ -12,14 +12,15 @@ from rlmuscle.arrays import Real
 from rlmuscle.compute.primitives import Memory, uniform
 from rlmuscle.compute.vectors import clamp, positive
 from rlmuscle.flesh.kernels import layout as at
-from rlmuscle.flesh.kernels.layout import drive_at, get, put, slot
+from rlmuscle.flesh.kernels import table as col
+from rlmuscle.flesh.kernels.layout import get, put, slot
+from rlmuscle.flesh.kernels.table import constant, drive_at
 
 # Modulus, over the peak stress, with which the aponeurosis holds the parts of a line to the same stretch.
 # It adds no net force. The lower it is, the more an active belly bulges.
 APONEUROSIS = 1.2
 TOE = 0.2  # stiffness of slack tendon and aponeurosis, over that at peak force
 ROUNDING = 0.7  # gain of height over width at full activation
-TONE = 0.06  # of the peak force, which the rest shape already bears; without it a slack muscle wanders
 ACTIVE_SLOPE = 1.3  # the steepest that the active force-length curve gets
 PASSIVE_LIMIT = 1.0  # of the peak force: animation may stretch a muscle further than life would
 
@@ -27,6 +28,11 @@ PASSIVE_LIMIT = 1.0  # of the peak force: animation may stretch a muscle further
 def firmness(tension: Real) -> Real:
     """Stiffness of connective tissue over that at peak force. It is soft at first, so slight effort shows."""
     return TOE + (1.0 - TOE) * tension
+
+
+def hardness(activation: Real) -> Real:
+    """0 for a relaxed muscle, which gives way to the skin, to 1 for one that shapes it."""
+    return activation / firmness(activation)
 
 
 def _passive_force(length: Real, rest_length: Real) -> Real:
@@ -45,12 +51,12 @@ def _tallness(confinement: Real, stretch: Real, effort: Real) -> Real:
     return (1.0 + confinement * squeezed) * (1.0 + ROUNDING * effort * positive(confinement))
 
 
-def excite_fibres(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+def excite_fibres(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
     """Apply the Hill law to the segment's fibre, and find what stretch the segment would settle at."""
     here = slot(table, row, item)
-    drive = drive_at(table, row, substep)
-    activation = uniform(state, drive + at.ACTIVATION)
-    rest_fibre = uniform(state, drive + at.REST_FIBRE)
+    drive = drive_at(table, row, tick)
+    activation = uniform(state, drive + col.ACTIVATION)
+    rest_fibre = uniform(state, drive + col.REST_FIBRE)
     strain = get(state, here, at.FIBRE_STRAIN)
     fibre = (1.0 + strain) * rest_fibre
     active = activation * hill.active_force_length(fibre)
@@ -68,11 +74,14 @@ def excite_fibres(state: Memory, table: Memory, row: int, item: int, substep: in
     series = get(state, here, at.STRENGTH) / (give + tendon)
     put(state, here, at.EASY_STRETCH, easy)
     tallness = _tallness(
-        get(state, here, at.CONFINED) * fleshy, easy, activation * softness * room * contractile * fleshy
+        constant(state, table, row, col.CONFINED) * fleshy,
+        easy,
+        activation * softness * room * contractile * fleshy,
     )
     put(state, here, at.ROUNDING, get(state, here, at.ACROSS_SPRING) * (tallness * tallness - 1.0))
     put(state, here, at.SWELLING, tallness / bounded(easy))
-    put(state, here, at.LINE_PULL, get(state, here, at.STRENGTH) * (active + passive + TONE))
+    tone = constant(state, table, row, col.TONE)
+    put(state, here, at.LINE_PULL, get(state, here, at.STRENGTH) * (active + passive + tone))
     put(state, here, at.SERIES, series)
     put(state, here, at.STIFFNESS, series * (1.0 + give * slope))
 

@@ -11,6 +11,7 @@ import numpy as np
 from rlmuscle.compute.primitives import Memory, store_within
 from rlmuscle.compute.vectors import Vector, add, add_scaled, dot, norm, positive, scale, sub
 from rlmuscle.flesh.kernels import layout as at
+from rlmuscle.flesh.kernels import table as col
 from rlmuscle.flesh.kernels.excitation import bounded
 from rlmuscle.flesh.kernels.layout import Place, address, beside, get, get3, put, put3, scratch, slot
 
@@ -19,17 +20,17 @@ def _segment(state: Memory, here: Place, lines: int) -> Vector:
     return sub(get3(state, beside(here, lines), at.POSITION), get3(state, here, at.POSITION))
 
 
-def measure_lines(state: Memory, table: Memory, row: int, line: int, substep: int) -> None:
+def measure_lines(state: Memory, table: Memory, row: int, line: int, tick: int) -> None:
     """Find the strain of each line's fibre, which spans the line's fleshy part.
 
     It is measured on chords of two segments, so a line that zigzags gains nothing, and is pulled straight.
     """
-    lines = table[row + at.LINES]
+    lines = table[row + col.LINES]
     start = slot(table, row, line)
     gained = get(state, start, at.LENGTH) * 0.0
     fleshy = gained + 1e-9
     before = (gained, gained, gained)
-    for segment in range(table[row + at.SEGMENTS]):
+    for segment in range(table[row + col.SEGMENTS]):
         here = beside(start, segment * lines)
         share = get(state, here, at.FLESHY)
         length = get(state, here, at.LENGTH)
@@ -39,15 +40,15 @@ def measure_lines(state: Memory, table: Memory, row: int, line: int, substep: in
         fleshy = fleshy + share * length
         before = step
     strain = gained / fleshy
-    for segment in range(table[row + at.SEGMENTS]):
+    for segment in range(table[row + col.SEGMENTS]):
         here = beside(start, segment * lines)
         store_within(state, address(here, at.FIBRE_STRAIN), strain, lines - line)
 
 
-def tense_fibres(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+def tense_fibres(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
     """Find each segment's tension and compliance: fibre and tendon in series, the matrix beside them."""
     here = slot(table, row, item)
-    segment = _segment(state, here, table[row + at.LINES])
+    segment = _segment(state, here, table[row + col.LINES])
     length = norm(segment)
     per_length = 1.0 / get(state, here, at.LENGTH)
     stretch = length * per_length
@@ -66,10 +67,10 @@ def tense_fibres(state: Memory, table: Memory, row: int, item: int, substep: int
     put(state, out, at.COMPLIANCE, 1.0 / (stiffness * per_length + 1e-9))
 
 
-def project_lines(state: Memory, table: Memory, row: int, line: int, substep: int) -> None:
+def project_lines(state: Memory, table: Memory, row: int, line: int, tick: int) -> None:
     """Solve (α + ∇C W ∇C^T) dλ = ∇C step along one line by Thomas's method, and move its vertices."""
-    lines = table[row + at.LINES]
-    segments = table[row + at.SEGMENTS]
+    lines = table[row + col.LINES]
+    segments = table[row + col.SEGMENTS]
     start = scratch(table, row, line)
     ratio = get(state, start, at.TENSION) * 0.0
     value = ratio

@@ -1,42 +1,48 @@
-"""The first guess of a substep, which rides on the skeleton, and the bookkeeping after it."""
+"""What muscle and skin do alike in a substep: ride on the skeleton, bear their own mass, and keep account."""
 
 import numpy as np
 
 from rlmuscle.arrays import Real
-from rlmuscle.compute.primitives import Memory, gather, uniform
+from rlmuscle.compute.primitives import Memory, Record, uniform
 from rlmuscle.compute.vectors import (
     Quaternion,
     Vector,
     add,
+    add_diagonal,
     add_scaled,
+    apply,
     clamp,
     cross,
     dot,
+    mix3,
     rotate,
     scale,
     sub,
     unrotate,
 )
 from rlmuscle.flesh.kernels import layout as at
+from rlmuscle.flesh.kernels import table as col
 from rlmuscle.flesh.kernels.layout import (
-    address,
-    drive_at,
+    Place,
     first_slot,
     get,
     get3,
     get4,
+    get6,
     pick3,
-    pose_at,
     put,
     put3,
     slot,
     uniform3,
 )
+from rlmuscle.flesh.kernels.table import constant, drive_at, pose_at
 
 # Linear skinning alone cuts through a bent joint, and dual quaternions alone loop out of the skin.
 LINEAR_SHARE = 0.7  # of a guide
-MOMENTUM = 0.9  # share of a vertex's last drift that the first guess repeats
+MOMENTUM = 0.9  # share of a point's last drift that the first guess repeats
 FASTEST_DRIFT = 0.05  # of its leash, in a substep
+
+Transform = tuple[Quaternion, Quaternion, Vector]  # a dual quaternion, and a translation or a posed point
 
 
 def transform(turn: Quaternion, dual: Quaternion, point: Vector) -> tuple[Quaternion, Vector]:
@@ -47,36 +53,35 @@ def transform(turn: Quaternion, dual: Quaternion, point: Vector) -> tuple[Quater
     return (rotation, add_scaled(rotate(rotation, point), half, 2.0 * shrink * shrink))
 
 
-def _accumulate(total: Quaternion, part: Quaternion, weight: Real) -> Quaternion:
-    return (total[0] + part[0] * weight, add_scaled(total[1], part[1], weight))
+def uniform_record(state: Memory, address: int) -> Record:
+    return (uniform(state, address), uniform3(state, address + 1))
 
 
-def _slide(state: Memory, drive: int, along: Real) -> Real:
-    first = uniform(state, drive + at.SLIDE_ORIGIN)
-    return first + along * (uniform(state, drive + at.SLIDE_INSERTION) - first)
+def segment_transform(state: Memory, table: Memory, row: int, tick: int, carrier: int) -> Transform:
+    source = (
+        pose_at(table, row, tick) + col.TRANSFORMS + col.TRANSFORM_SIZE * table[row + col.CARRIER + carrier]
+    )
+    return (uniform_record(state, source), uniform_record(state, source + 4), uniform3(state, source + 9))
 
 
-def carry(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
-    """Move the guide with the skeleton, and guess that the vertex keeps its place and drift beside it."""
-    here = slot(table, row, item)
-    slide = _slide(state, drive_at(table, row, substep), get(state, here, at.ALONG))
-    rest = add_scaled(get3(state, here, at.REST), get3(state, here, at.AXIS), slide)
-    linear = scale(rest, 0.0)
-    turn = (linear[0], linear)
-    dual = turn
-    for carrier in range(table[row + at.CARRIED]):
-        source = pose_at(table, row, substep) + at.TRANSFORMS + 8 * table[row + at.CARRIER + carrier]
-        own_turn = (uniform(state, source), uniform3(state, source + 1))
-        own_dual = (uniform(state, source + 4), uniform3(state, source + 5))
-        weight = get(state, here, at.WEIGHT + carrier)
-        turn = _accumulate(turn, own_turn, weight)
-        dual = _accumulate(dual, own_dual, weight)
-        linear = add_scaled(linear, transform(own_turn, own_dual, rest)[1], weight)
-    rotation, arc = transform(turn, dual, rest)
-    guide = add_scaled(arc, sub(linear, arc), LINEAR_SHARE)
+def no_blend(point: Vector) -> Transform:
+    none = scale(point, 0.0)
+    return ((none[0], none), (none[0], none), none)
+
+
+def blend(total: Transform, part: Transform, weight: Real, point: Vector) -> Transform:
+    """Add a bone to a blend of dual quaternions, and to the point's linear skinning."""
+    turn = (total[0][0] + part[0][0] * weight, add_scaled(total[0][1], part[0][1], weight))
+    dual = (total[1][0] + part[1][0] * weight, add_scaled(total[1][1], part[1][1], weight))
+    return (turn, dual, add_scaled(total[2], add(rotate(part[0], point), part[2]), weight))
+
+
+def ride(state: Memory, here: Place, pose: int, blended: Transform, rest: Vector, linear: Real) -> None:
+    """Move the guide, and guess that the point keeps its place and drift beside it."""
+    rotation, arc = transform(blended[0], blended[1], rest)
+    guide = mix3(arc, blended[2], linear)
     offset = add_scaled(get3(state, here, at.OFFSET), get3(state, here, at.DRIFT), MOMENTUM)
-    continues = uniform(state, pose_at(table, row, substep) + at.CONTINUES)
-    guess = add_scaled(guide, rotate(rotation, offset), continues)
+    guess = add_scaled(guide, rotate(rotation, offset), uniform(state, pose + col.CONTINUES))
     put(state, here, at.TURN, rotation[0])
     put3(state, here, at.TURN + 1, rotation[1])
     put3(state, here, at.GUIDE, guide)
@@ -84,22 +89,92 @@ def carry(state: Memory, table: Memory, row: int, item: int, substep: int) -> No
     put3(state, here, at.START, guess)
 
 
+def carry(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
+    """Start a muscle's substep. Its guide slides along the centre line as its tendons pay out."""
+    here = slot(table, row, item)
+    drive = drive_at(table, row, tick)
+    first = uniform(state, drive + col.SLIDE_ORIGIN)
+    slide = first + get(state, here, at.ALONG) * (uniform(state, drive + col.SLIDE_INSERTION) - first)
+    rest = add_scaled(get3(state, here, at.REST), get3(state, here, at.AXIS), slide)
+    blended = no_blend(rest)
+    for carrier in range(table[row + col.CARRIED]):
+        part = segment_transform(state, table, row, tick, carrier)
+        blended = blend(blended, part, get(state, here, at.WEIGHT + carrier), rest)
+    ride(state, here, pose_at(table, row, tick), blended, rest, constant(state, table, row, col.LINEAR))
+
+
+def restart(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
+    """Take the point as it is now for a better guess."""
+    here = slot(table, row, item)
+    put3(state, here, at.START, get3(state, here, at.POSITION))
+
+
+def _inertia(state: Memory, table: Memory, row: int, here: Place, tick: int) -> tuple[Real, Vector]:
+    """The stiffness, and the force at START, of inertia, gravity, and damping against the skeleton.
+
+    Jiggle scales what shakes the tissue, which is gravity and the guide's acceleration, and not its mass.
+    """
+    pose = pose_at(table, row, tick)
+    dt = uniform(state, pose + col.STEP_TIME)
+    continues = uniform(state, pose + col.CONTINUES)
+    rotation = get4(state, here, at.TURN)
+    mass = get(state, here, at.MASS)
+    inertia = mass / (dt * dt)
+    damping = mass * constant(state, table, row, col.DAMPING) / dt
+    still = add_scaled(get3(state, here, at.GUIDE), rotate(rotation, get3(state, here, at.OFFSET)), continues)
+    drifting = add_scaled(still, rotate(rotation, get3(state, here, at.DRIFT)), continues)
+    left_behind = sub(add(get3(state, here, at.PREVIOUS), get3(state, here, at.MOVED)), drifting)
+    gravity = sub(
+        uniform3(state, pose + col.FALL), rotate(rotation, uniform3(state, pose + col.REST_GRAVITY))
+    )
+    shaking = add_scaled(scale(gravity, mass), left_behind, inertia * continues)
+    start = get3(state, here, at.START)
+    force = add_scaled(scale(sub(drifting, start), inertia), sub(still, start), damping)
+    return (inertia + damping, add_scaled(force, shaking, constant(state, table, row, col.JIGGLE)))
+
+
+def add_inertia(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
+    """Complete the supports. Those so far are held, as the guide sees them, for the next substep too."""
+    here = slot(table, row, item)
+    rotation = get4(state, here, at.TURN)
+    force = get3(state, here, at.LOAD)
+    inertia, load = _inertia(state, table, row, here, tick)
+    held = (table[row + col.SCRATCH] + item + table[row + col.HELD], table[row + col.SIZE])
+    put3(state, held, 0, unrotate(rotation, force))
+    put3(state, held, 3, unrotate(rotation, sub(get3(state, here, at.START), get3(state, here, at.GUIDE))))
+    put3(state, here, at.LOAD, add(force, load))
+    put3(state, here, at.SUPPORT, add(get3(state, here, at.SUPPORT), (inertia, inertia, inertia)))
+
+
+def reuse_supports(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
+    """The last substep's springs, carried along with the guide, and this one's inertia."""
+    here = slot(table, row, item)
+    rotation = get4(state, here, at.TURN)
+    held = (table[row + col.SCRATCH] + item + table[row + col.HELD], table[row + col.SIZE])
+    inertia, load = _inertia(state, table, row, here, tick)
+    moved = sub(
+        sub(get3(state, here, at.START), get3(state, here, at.GUIDE)), rotate(rotation, get3(state, held, 3))
+    )
+    springs = apply(add_diagonal(get6(state, here, at.SUPPORT), -inertia), moved)
+    put3(state, here, at.LOAD, add(sub(rotate(rotation, get3(state, held, 0)), springs), load))
+
+
 def _within(a: Vector, limit: Real) -> Vector:
     return (clamp(a[0], -limit, limit), clamp(a[1], -limit, limit), clamp(a[2], -limit, limit))
 
 
-def commit(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
-    """End the substep: note how far the vertex moved, in space and against its guide.
+def commit(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
+    """End the substep: note how far the point moved, in space and against its guide.
 
     Living motion never tugs the leash. It bounds the harm of a pose that turns a muscle inside out.
     """
     here = slot(table, row, item)
     rotation = get4(state, here, at.TURN)
     guide = get3(state, here, at.GUIDE)
-    leash = get(state, here, at.LEASH)
+    leash = constant(state, table, row, col.LEASH)
     offset = _within(unrotate(rotation, sub(get3(state, here, at.POSITION), guide)), leash)
     position = add(guide, rotate(rotation, offset))
-    continues = uniform(state, pose_at(table, row, substep) + at.CONTINUES)
+    continues = uniform(state, pose_at(table, row, tick) + col.CONTINUES)
     drift = _within(sub(offset, get3(state, here, at.OFFSET)), FASTEST_DRIFT * leash * continues)
     put3(state, here, at.DRIFT, drift)
     put3(state, here, at.OFFSET, offset)
@@ -107,13 +182,11 @@ def commit(state: Memory, table: Memory, row: int, item: int, substep: int) -> N
     put3(state, here, at.PREVIOUS, position)
 
 
-def export(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
-    """Copy one surface vertex to the output."""
-    first = first_slot(table, row)
+def output(table: Memory, row: int, item: int) -> Place:
+    return (table[row + col.OUTPUT] + item, table[row + col.OUTPUT_SIZE])
+
+
+def export(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
+    """Copy one of a muscle's surface vertices to the output."""
     vertex = get(state, slot(table, row, item), at.SURFACE_SLOT)
-    along = gather(state, address(first, at.ALONG), vertex)
-    slide = _slide(state, drive_at(table, row, substep), along)
-    shift = add_scaled(pick3(state, first, at.OFFSET, vertex), pick3(state, first, at.AXIS, vertex), slide)
-    out = (table[row + at.OUTPUT] + item, table[row + at.OUTPUT_SIZE])
-    put3(state, out, at.OUT_POSITION, pick3(state, first, at.PREVIOUS, vertex))
-    put3(state, out, at.OUT_SHIFT, shift)
+    put3(state, output(table, row, item), 0, pick3(state, first_slot(table, row), at.PREVIOUS, vertex))

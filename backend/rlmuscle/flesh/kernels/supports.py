@@ -3,7 +3,7 @@
 import numpy as np
 
 from rlmuscle.arrays import Real
-from rlmuscle.compute.primitives import Memory, uniform
+from rlmuscle.compute.primitives import Memory
 from rlmuscle.compute.vectors import (
     Vector,
     add,
@@ -21,10 +21,10 @@ from rlmuscle.compute.vectors import (
     unit,
 )
 from rlmuscle.flesh.kernels import layout as at
-from rlmuscle.flesh.kernels.excitation import TONE
-from rlmuscle.flesh.kernels.layout import Place, beside, get, get3, get4, pose_at, put3, put6, slot, uniform3
+from rlmuscle.flesh.kernels import table as col
+from rlmuscle.flesh.kernels.layout import Place, beside, get, get3, get4, put3, put6, slot
+from rlmuscle.flesh.kernels.table import constant
 
-DAMPING = 20.0  # 1/s, of motion against the skeleton
 BED_ADHESION = 0.6  # stiffness against lifting off, over that against sinking in
 BED_GRIP = 0.15  # stiffness across the fibres, over the same; along them the muscle slides freely
 FOLDED = 0.4  # stretch at which a guide has folded into a crease, and its bed lets go
@@ -32,13 +32,13 @@ FOLDED = 0.4  # stretch at which a guide has folded into a crease, and its bed l
 
 def _stride(state: Memory, table: Memory, row: int, here: Place, field: int) -> Vector:
     """From the vertex before on the line to the vertex after; meaningless, and unused, at its ends."""
-    lines = table[row + at.LINES]
+    lines = table[row + col.LINES]
     return sub(get3(state, beside(here, lines), field), get3(state, beside(here, -lines), field))
 
 
 def _bend(state: Memory, table: Memory, row: int, here: Place, field: int) -> Vector:
     """The force on a vertex of a unit tension along its line."""
-    lines = table[row + at.LINES]
+    lines = table[row + col.LINES]
     point = get3(state, here, field)
     along = get(state, here, at.ALONG)
     ahead = scale(unit(sub(get3(state, beside(here, lines), field), point)), positive(1.0 - along))
@@ -55,17 +55,18 @@ def _sheath(state: Memory, table: Memory, row: int, here: Place, guide_stretch: 
     wrapped = sheathed * clamp((guide_stretch - 0.75) * 4.0, 0.0, 1.0)
     bend = scale(rotate(get4(state, here, at.TURN), _bend(state, table, row, here, at.REST)), 1.0 - wrapped)
     bend = add_scaled(bend, _bend(state, table, row, here, at.GUIDE), wrapped)
-    before = get(state, beside(here, -table[row + at.LINES]), at.STRENGTH)
-    tone = TONE * np.maximum(get(state, here, at.STRENGTH), before * positive(get(state, here, at.ALONG)))
+    before = get(state, beside(here, -table[row + col.LINES]), at.STRENGTH)
+    strength = np.maximum(get(state, here, at.STRENGTH), before * positive(get(state, here, at.ALONG)))
+    tone = constant(state, table, row, col.TONE) * strength
     return scale(bend, -np.maximum(tone, sheathed * get(state, here, at.LINE_PULL)))
 
 
 def _hinge(state: Memory, table: Memory, row: int, here: Place) -> Vector:
     """How an end vertex's pin shifts as its face tilts with the belly, and spreads as that shortens."""
-    inwards = (table[row + at.SEGMENTS] + 2) // 3 * table[row + at.LINES]  # a third of the way
+    inwards = (table[row + col.SEGMENTS] + 2) // 3 * table[row + col.LINES]  # a third of the way
     arm = get3(state, here, at.HINGE)
     along = get(state, here, at.ALONG)
-    before = get(state, beside(here, -table[row + at.LINES]), at.EASY_STRETCH)
+    before = get(state, beside(here, -table[row + col.LINES]), at.EASY_STRETCH)
     stretch = get(state, here, at.EASY_STRETCH) * (1.0 - along) + before * along
     spread = scale(arm, 1.0 / np.sqrt(clamp(stretch, 0.5, 1.0)))
     at_origin = rotate(get4(state, beside(here, inwards), at.TURN), scale(spread, 1.0 - along))
@@ -73,27 +74,13 @@ def _hinge(state: Memory, table: Memory, row: int, here: Place) -> Vector:
     return sub(add(at_origin, at_insertion), rotate(get4(state, here, at.TURN), arm))
 
 
-def support(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
-    """Gather inertia, gravity, damping, the attachment, the bed and the sheath into one spring."""
+def support(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
+    """Gather the attachment, the bed and the sheath into one spring."""
     here = slot(table, row, item)
-    pose = pose_at(table, row, substep)
-    dt = uniform(state, pose + at.STEP_TIME)
     rotation = get4(state, here, at.TURN)
-    guide = get3(state, here, at.GUIDE)
-    position = get3(state, here, at.START)
-
-    mass = get(state, here, at.MASS)
-    inertia = mass / (dt * dt)
-    damping = mass * DAMPING / dt
+    to_guide = sub(get3(state, here, at.GUIDE), get3(state, here, at.START))
     pin = get(state, here, at.PIN)
-    gravity = sub(uniform3(state, pose + at.FALL), rotate(rotation, uniform3(state, pose + at.REST_GRAVITY)))
-    coasting = add(get3(state, here, at.PREVIOUS), get3(state, here, at.MOVED))
-    to_guide = sub(guide, position)
-    force = add_scaled(
-        scale(gravity, mass), sub(coasting, position), inertia * uniform(state, pose + at.CONTINUES)
-    )
-    force = add_scaled(force, add(to_guide, rotate(rotation, get3(state, here, at.OFFSET))), damping)
-    force = add_scaled(force, add(to_guide, _hinge(state, table, row, here)), pin)
+    force = scale(add(to_guide, _hinge(state, table, row, here)), pin)
 
     stride = _stride(state, table, row, here, at.GUIDE)
     rest_stride = rotate(rotation, _stride(state, table, row, here, at.REST))
@@ -110,6 +97,6 @@ def support(state: Memory, table: Memory, row: int, item: int, substep: int) -> 
     force = add(force, _sheath(state, table, row, here, guide_stretch))
 
     none = scale(force, 0.0)
-    stiffness = add_diagonal((none, none), inertia + damping + pin)
+    stiffness = add_diagonal((none, none), pin)
     put3(state, here, at.LOAD, force)
     put6(state, here, at.SUPPORT, add_outer(add_outer(stiffness, normal, firm), across, firm * BED_GRIP))

@@ -1,43 +1,47 @@
 """Between a level and its cage, whose vertices are every second one of the level's."""
 
-from rlmuscle.compute.primitives import Memory, gather
-from rlmuscle.compute.vectors import add, add_diagonal, add_scaled, positive, scale, sub
+from rlmuscle.compute.primitives import Memory, gather_record, store_record
+from rlmuscle.compute.vectors import Vector, add, add_scaled, positive, scale, sub
 from rlmuscle.flesh.kernels import layout as at
-from rlmuscle.flesh.kernels.layout import address, first_slot, get, get3, pick3, put3, put6, scratch, slot
+from rlmuscle.flesh.kernels import table as col
+from rlmuscle.flesh.kernels.layout import Place, address, first_slot, get, get3, pick3, put3, scratch, slot
 
 
-def restrict(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+def _gathered(state: Memory, here: Place, records: int) -> Vector:
+    """Prolongation transposed. A child that is not there names the twin, whose weight makes up for it."""
+    twin = gather_record(state, records, 4.0 * get(state, here, at.TWIN))[1]
+    children = scale(twin, 0.0)
+    for index in range(at.CHILDREN):
+        children = add(children, gather_record(state, records, get(state, here, at.CHILD + index))[1])
+    return add_scaled(scale(children, 0.5), twin, get(state, here, at.TWIN_WEIGHT))
+
+
+def restrict(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
     """Give a cage vertex its twin's position, and its share of its children's net forces and supports."""
     here = slot(table, row, item)
-    finer = first_slot(table, row - at.COLUMNS)
-    position = pick3(state, finer, at.POSITION, get(state, here, at.TWIN))
-    force = scale(position, 0.0)
-    diagonal = force
-    others = force
-    distress = force[0]
-    for index in range(at.CHILDREN):
-        child = get(state, here, at.CHILD + index)
-        weight = get(state, here, at.CHILD_WEIGHT + index)
-        force = add_scaled(force, pick3(state, finer, at.RESIDUAL, child), weight)
-        diagonal = add_scaled(diagonal, pick3(state, finer, at.SUPPORT, child), weight)
-        others = add_scaled(others, pick3(state, finer, at.SUPPORT + 3, child), weight)
-        distress = distress + gather(state, address(finer, at.DISTRESS), child) * weight
+    offered = scratch(table, row - col.COLUMNS, 0)
+    position = pick3(state, first_slot(table, row - col.COLUMNS), at.POSITION, get(state, here, at.TWIN))
     put3(state, here, at.POSITION, position)
     put3(state, here, at.START, position)
-    put3(state, here, at.RESIDUAL, force)
-    put6(state, here, at.SUPPORT, add_diagonal((diagonal, others), distress))
+    put3(state, here, at.RESIDUAL, _gathered(state, here, address(offered, at.OFFERED)))
+    put3(state, here, at.SUPPORT, _gathered(state, here, address(offered, at.OFFERED + 4)))
+    put3(state, here, at.SUPPORT + 3, _gathered(state, here, address(offered, at.OFFERED + 8)))
 
 
-def prolong(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+def note_change(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
+    """How far a cage vertex has moved, as a record."""
+    here = slot(table, row, item)
+    change = sub(get3(state, here, at.POSITION), get3(state, here, at.START))
+    store_record(state, table[row + col.SCRATCH], item, (change[0], change))
+
+
+def prolong(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
     """Move a vertex by the barycentric blend of its cage's change."""
     here = slot(table, row, item)
-    cage = first_slot(table, row + at.COLUMNS)
-    position = get3(state, here, at.POSITION)
-    correction = scale(position, 0.0)
-    for index in range(at.PARENTS):
-        parent = get(state, here, at.PARENT + index)
-        change = sub(pick3(state, cage, at.POSITION, parent), pick3(state, cage, at.START, parent))
-        correction = add_scaled(correction, change, 1.0 / at.PARENTS)
-    correction = scale(correction, positive(get(state, here, at.MATRIX_BOUND)))  # not the slots that only pad
+    changes = table[row + col.SCRATCH]
+    first = gather_record(state, changes, get(state, here, at.PARENT))[1]
+    second = gather_record(state, changes, get(state, here, at.PARENT + 1))[1]
+    share = 0.5 * positive(get(state, here, at.MATRIX_BOUND))  # none for the slots that only pad
+    correction = scale(add(first, second), share)
     put3(state, scratch(table, row, item), at.CORRECTION, correction)
-    put3(state, here, at.POSITION, add(position, correction))
+    put3(state, here, at.POSITION, add(get3(state, here, at.POSITION), correction))

@@ -10,7 +10,7 @@ third. The matrix is too soft to need a multiplier: it acts as a force, and its 
 """
 
 from rlmuscle.arrays import Real
-from rlmuscle.compute.primitives import Memory
+from rlmuscle.compute.primitives import Memory, store_record
 from rlmuscle.compute.vectors import (
     Symmetric,
     Vector,
@@ -23,13 +23,14 @@ from rlmuscle.compute.vectors import (
     sub,
 )
 from rlmuscle.flesh.kernels import layout as at
-from rlmuscle.flesh.kernels.layout import beside, get, get3, get6, put, put3, scratch, slot
+from rlmuscle.flesh.kernels import table as col
+from rlmuscle.flesh.kernels.layout import address, beside, get, get3, get6, put3, scratch, slot
 
 LEAST_STIFFNESS = 1e-3  # N/m, so that the slots that only pad a lattice divide by something
 
 
 def _distance(table: Memory, row: int, corner: int) -> int:
-    return table[row + at.RING + corner] if corner < 6 else table[row + at.DIAGONAL]
+    return table[row + col.RING + corner] if corner < 6 else table[row + col.DIAGONAL]
 
 
 def _inner_force(state: Memory, table: Memory, row: int, item: int) -> Vector:
@@ -40,19 +41,21 @@ def _inner_force(state: Memory, table: Memory, row: int, item: int) -> Vector:
     force = get3(state, own, at.CORNER_FORCE + 21)
     springs = scale(position, 0.0)
     for corner in range(7):
-        distance = _distance(table, row, corner)
+        distance = table[row + col.EDGE_STEP + corner]
         ahead = sub(get3(state, beside(here, distance), at.POSITION), position)
         behind = sub(get3(state, beside(here, -distance), at.POSITION), position)
-        springs = add_scaled(springs, ahead, get(state, here, at.EDGE_AHEAD + corner))
-        springs = add_scaled(springs, behind, get(state, here, at.EDGE_BEHIND + corner))
-        force = add(force, get3(state, beside(own, -distance), at.CORNER_FORCE + 3 * corner))
-    ahead = sub(get3(state, beside(here, table[row + at.ACROSS]), at.POSITION), position)
+        springs = add_scaled(springs, ahead, get(state, here, at.EDGE + corner))
+        springs = add_scaled(springs, behind, get(state, beside(here, -distance), at.EDGE + corner))
+        force = add(
+            force, get3(state, beside(own, -_distance(table, row, corner)), at.CORNER_FORCE + 3 * corner)
+        )
+    ahead = sub(get3(state, beside(here, table[row + col.ACROSS]), at.POSITION), position)
     springs = add_scaled(springs, ahead, get(state, here, at.ROUNDING))
-    last = beside(here, -table[row + at.ACROSS])
+    last = beside(here, -table[row + col.ACROSS])
     springs = add_scaled(
         springs, sub(get3(state, last, at.POSITION), position), get(state, last, at.ROUNDING)
     )
-    earlier = beside(own, -table[row + at.LINES])
+    earlier = beside(own, -table[row + col.LINES])
     force = add_scaled(force, get3(state, own, at.DIRECTION), get(state, own, at.TENSION))
     force = add_scaled(force, get3(state, earlier, at.DIRECTION), -get(state, earlier, at.TENSION))
     return add(force, springs)
@@ -83,21 +86,32 @@ def _inverse_mass(state: Memory, table: Memory, row: int, item: int) -> Symmetri
         cell = beside(own, -_distance(table, row, corner))
         diagonal = add(diagonal, get3(state, cell, at.CELL_STIFFNESS))
         others = add(others, get3(state, cell, at.CELL_STIFFNESS + 3))
-    taut = get(state, own, at.TAUTNESS) + get(state, beside(own, -table[row + at.LINES]), at.TAUTNESS)
-    rounding = get(state, here, at.ROUNDING) + get(state, beside(here, -table[row + at.ACROSS]), at.ROUNDING)
+    taut = get(state, own, at.TAUTNESS) + get(state, beside(own, -table[row + col.LINES]), at.TAUTNESS)
+    rounding = get(state, here, at.ROUNDING) + get(state, beside(here, -table[row + col.ACROSS]), at.ROUNDING)
     matrix = get(state, here, at.MATRIX_BOUND) + 2.0 * rounding
     return invert(
         add_diagonal((diagonal, others), matrix + taut + _distress(state, table, row, item) + LEAST_STIFFNESS)
     )
 
 
-def find_residual(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
-    here = slot(table, row, item)
-    put3(state, here, at.RESIDUAL, net_force(state, table, row, item))
-    put(state, here, at.DISTRESS, _distress(state, table, row, item))
+def _offer(state: Memory, table: Memory, row: int, item: int, residual: Vector) -> None:
+    """What a cage takes from a vertex. It cannot see for itself how stiff the crushed tets there are."""
+    support = add_diagonal(
+        get6(state, slot(table, row, item), at.SUPPORT), _distress(state, table, row, item)
+    )
+    records = scratch(table, row, 0)
+    store_record(state, address(records, at.OFFERED), item, (residual[0], residual))
+    store_record(state, address(records, at.OFFERED + 4), item, (residual[0], support[0]))
+    store_record(state, address(records, at.OFFERED + 8), item, (residual[0], support[1]))
 
 
-def match_residual(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+def find_residual(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
+    residual = net_force(state, table, row, item)
+    put3(state, slot(table, row, item), at.RESIDUAL, residual)
+    _offer(state, table, row, item, residual)
+
+
+def match_residual(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
     """The full approximation scheme: load a cage so that its net force is the finer level's.
 
     So the cage does not move when the finer level is in equilibrium, whatever the cage's own would be.
@@ -105,7 +119,7 @@ def match_residual(state: Memory, table: Memory, row: int, item: int, substep: i
     here = slot(table, row, item)
     inner = _inner_force(state, table, row, item)
     put3(state, here, at.LOAD, sub(get3(state, here, at.RESIDUAL), inner))
-    put(state, here, at.DISTRESS, _distress(state, table, row, item))
+    _offer(state, table, row, item, get3(state, here, at.RESIDUAL))
 
 
 def put_steps(state: Memory, table: Memory, row: int, item: int, residual: Vector) -> None:
@@ -113,10 +127,10 @@ def put_steps(state: Memory, table: Memory, row: int, item: int, residual: Vecto
     inverse = _inverse_mass(state, table, row, item)
     put3(state, own, at.STEP, apply(inverse, residual))
     put3(state, own, at.GIVE_AHEAD, apply(inverse, get3(state, own, at.DIRECTION)))
-    earlier = get3(state, beside(own, -table[row + at.LINES]), at.DIRECTION)
+    earlier = get3(state, beside(own, -table[row + col.LINES]), at.DIRECTION)
     put3(state, own, at.GIVE_BEHIND, apply(inverse, earlier))
 
 
-def find_steps(state: Memory, table: Memory, row: int, item: int, substep: int) -> None:
+def find_steps(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
     """How the vertex would move under its net force, and under a pull of either fibre segment."""
     put_steps(state, table, row, item, net_force(state, table, row, item))
