@@ -30,7 +30,7 @@ RESERVE_STIFFNESS = np.array([_STIFFER.get(SEGMENTS[joint], 4.0) for joint, _ in
 RESERVE_DAMPING = 0.06 * RESERVE_STIFFNESS  # N m s/rad; both are for the model person
 # Where muscles cannot give what is asked, the body first lags, and they may catch up. Reserves make up more
 # of the shortfall as the lag grows, and all of it at this one.
-PATIENCE = np.radians(8.5)
+PATIENCE = 0.15  # rad
 AHEAD = np.array([0, 1, 2, 5])  # steps at which the controller sees the torque to come
 LEASH = np.radians(25.0)
 _KINEMATICS_AND_BIAS = mujoco.mjtStage.mjSTAGE_VEL.value
@@ -56,9 +56,8 @@ class Request:
     """What a controller asks of each driven axis."""
 
     torque: FloatArray  # (batch, axes), N m, of the active fibres
-    leeway: FloatArray | float = (
-        1.0  # factor on how much of it the optimiser may leave undone, to save effort
-    )
+    patience: FloatArray | float = 1.0  # factor on PATIENCE
+    leeway: float = 1.0  # factor on the torque that the optimiser may leave undone, to save effort
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,7 @@ class MuscleBodies:
         excitation, self._price = self._excite(request, self._price)
         shortfall = request.torque - turn(self._problem.gain, excitation)
         self.activation = hill.activate(self.activation, excitation, np.float32(STEP))
-        outcome = self._move(shortfall)
+        outcome = self._move(shortfall, PATIENCE * request.patience)
         self.time += 1
         self._load_step()
         self.senses = self._sense()
@@ -185,10 +184,10 @@ class MuscleBodies:
             effort=turn(self._leverage, self.activation) / self._axis_strength,
         )
 
-    def _move(self, shortfall: FloatArray) -> Outcome:
+    def _move(self, shortfall: FloatArray, patience: FloatArray | float) -> Outcome:
         error, inertia = self.senses.error, self.senses.inertia
         tension = self._max_force * (self.activation * self._active * self._speed_factor + self._passive)
-        behind = np.sign(shortfall) * error / PATIENCE
+        behind = np.sign(shortfall) * error / patience
         reserve = np.clip(behind, 0.0, 1.0) ** 2 * shortfall + self._reserve_stiffness * error
 
         # `needed` would give driven axes the animation's next velocity, and guided ones its next pose.

@@ -61,6 +61,7 @@ class TrackingEnvironment:
 
     def __init__(self, tasks: Sequence[Task], bodies: int, steps: int, prices: Costs) -> None:
         self._tasks, self._count, self._steps, self.prices = tasks, bodies, steps, prices
+        self.leeway = 1.0
 
     def reset(self) -> Tensor:
         random = np.random.default_rng(int(torch.randint(2**62, ())))  # so that checkpoints hold the state
@@ -71,7 +72,7 @@ class TrackingEnvironment:
     def step(self, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         bodies, prices = self.episode.bodies, self.prices
         (error, reserve), (effort, flicker) = self.episode.step(
-            torque_request(bodies.senses, actions, self.unit)
+            torque_request(bodies.senses, actions, self.unit, self.leeway)
         )
         # An axis pays in full for each muscle that turns it: with only a share, it would waste the rest.
         of_muscles = bodies.total_by_axis(prices.effort * effort + prices.flicker * flicker)

@@ -1,7 +1,8 @@
 """A training run: imitation of the fixed feedback law, then PPO. It resumes from its last checkpoint.
 
 PPO minimises the tracking error within budgets of reserve, effort and flicker, given as shares of the fixed
-law's. At each checkpoint a price rises if the policy is over that budget, and falls if it is under.
+law's. At each checkpoint the price of reserve or flicker rises if the policy is over that budget, and falls
+if it is under. Effort answers poorly to its price, so the optimiser's leeway is moved instead.
 """
 
 import json
@@ -25,7 +26,8 @@ from rlmuscle.learning.checkpoint import load_checkpoint, save_checkpoint, write
 from rlmuscle.learning.ppo import PPO, Config, Rollout, perceptron
 
 CHECKPOINT_INTERVAL = 15  # iterations
-BUDGETED = {"reserve": 2.0, "effort": 8.0, "flicker": 2.0}  # how strongly each price answers to the excess
+PRICED = ("reserve", "flicker")
+ANSWER = {"reserve": 2.0, "flicker": 2.0, "effort": 12.0}  # how strongly an excess is answered
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,12 @@ class TrainingConfig:
     imitation_episodes: int = 4
     imitation_epochs: int = 12
     critic_iterations: int = 4  # the first of the iterations, in which the policy stays as it is
-    iterations: int = 450
-    noise: tuple[float, float] = (0.4, 0.6)  # of each action, at the start
+    iterations: int = 330
+    noise: tuple[float, float] = (0.4, 0.4)  # of each action, at the start
     corpus: CorpusConfig = field(default_factory=CorpusConfig)
     prices: Costs = field(default_factory=Costs)  # at the start
     budgets: dict[str, float] = field(
-        default_factory=lambda: {"reserve": 0.9, "effort": 0.985, "flicker": 1.15}
+        default_factory=lambda: {"reserve": 0.85, "effort": 0.99, "flicker": 1.15}
     )
     ppo: Config = field(
         default_factory=lambda: Config(
@@ -67,7 +69,7 @@ def train(motions: Path, out: Path, config: TrainingConfig, log: Callable[[str],
     if checkpoint.exists():
         curve = load_checkpoint(checkpoint, ppo)["curve"]
         started -= curve[-1]["cpu_seconds"]
-        environment.prices = replace(config.prices, **{name: curve[-1][f"{name}_price"] for name in BUDGETED})
+        environment.prices = replace(config.prices, **{name: curve[-1][f"{name}_price"] for name in PRICED})
     else:
         log(f"imitation: mean squared action error {_imitate(policy, environment, config):.2g}")
         save_file(policy.state_dict(), out / "supervised.safetensors")
@@ -75,6 +77,7 @@ def train(motions: Path, out: Path, config: TrainingConfig, log: Callable[[str],
     law = asdict(environment.examine(fixed_feedback))
     rewards = []
     for iteration in range(curve[-1]["iteration"] if curve else 0, config.iterations):
+        environment.leeway = policy.leeway.item()
         rollout = _against_twins(ppo.collect(environment), config.ppo.steps)
         rate = 1.0 - iteration / config.iterations
         ppo.update(rollout, rate=rate, critic_only=iteration < config.critic_iterations)
@@ -83,7 +86,10 @@ def train(motions: Path, out: Path, config: TrainingConfig, log: Callable[[str],
         if done % CHECKPOINT_INTERVAL == 0 or done == config.iterations:
             faults = asdict(environment.examine(policy.control))
             shares = {name: round(amount / law[name], 3) for name, amount in faults.items()}
-            prices = _repriced(environment.prices, shares, config.budgets)
+            factors = _answers(shares, config.budgets)
+            prices = {name: round(getattr(environment.prices, name) * factors[name], 3) for name in PRICED}
+            if done < config.iterations:
+                policy.leeway *= factors["effort"]
             environment.prices = replace(environment.prices, **prices)
             curve.append(
                 {
@@ -92,6 +98,7 @@ def train(motions: Path, out: Path, config: TrainingConfig, log: Callable[[str],
                     "cpu_seconds": round(time.process_time() - started),
                     "reward": round(float(np.mean(rewards)), 4),
                     "noise": round(ppo.log_noise.exp()[0].item(), 3),
+                    "leeway": round(environment.leeway, 2),
                 }
                 | shares
                 | {f"{name}_price": price for name, price in prices.items()}
@@ -109,11 +116,10 @@ def _against_twins(rollout: Rollout, steps: int) -> Rollout:
     return replace(rollout, advantages=(advantages - advantages.flip(1)).flatten())
 
 
-def _repriced(prices: Costs, shares: dict[str, float], budgets: dict[str, float]) -> dict[str, float]:
-    factors = {name: np.exp(gain * (shares[name] - budgets[name])) for name, gain in BUDGETED.items()}
-    return {
-        name: round(getattr(prices, name) * float(np.clip(factors[name], 0.7, 1.4)), 3) for name in factors
-    }
+def _answers(shares: dict[str, float], budgets: dict[str, float]) -> dict[str, float]:
+    """A factor for each fault: above 1 if it is over its budget."""
+    excess = {name: gain * (shares[name] - budgets[name]) for name, gain in ANSWER.items()}
+    return {name: float(np.clip(np.exp(amount), 0.7, 1.4)) for name, amount in excess.items()}
 
 
 def _imitate(policy: Policy, environment: TrackingEnvironment, config: TrainingConfig) -> float:
