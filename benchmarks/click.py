@@ -131,7 +131,7 @@ def _errors(armature: bpy.types.Object, first: int) -> dict[str, float]:
     )
     worst = np.zeros(2)
     with temporary.setting(body.modifiers, "show_viewport", False):
-        for path in Cache().folder.glob("flesh-*[0-9].npz"):
+        for path in Cache().folder.glob("flesh-*[0-9].zip"):
             chunk = records.read(path, Chunk)
             for frame, (skin, posed) in enumerate(
                 zip(chunk.skin, chunk.muscles, strict=True), first + chunk.first

@@ -57,7 +57,7 @@ def test_an_interrupted_flesh_goes_on_where_it_stopped(tmp_path):
 @pytest.mark.parametrize("damage", [lambda data: data[:-30], lambda data: b"", bytes.swapcase])
 def test_damage_is_noticed_and_mended(tmp_path, name, damage):
     played(cache := Cache(tmp_path), 3)
-    (path,) = cache.folder.glob(f"*-{name}.npz")
+    (path,) = cache.folder.glob(f"*-{name}.zip")
     path.write_bytes(damage(path.read_bytes()))
     assert played(cache)[0] == WHOLE and "damaged" in cache.warnings[0]
     assert played(Cache(tmp_path)) == (WHOLE, [])
@@ -65,7 +65,7 @@ def test_damage_is_noticed_and_mended(tmp_path, name, damage):
 
 def test_one_wrong_bit_is_noticed(tmp_path):
     played(cache := Cache(tmp_path))
-    (path,) = cache.folder.glob("*-4.npz")
+    (path,) = cache.folder.glob("*-4.zip")
     data = bytearray(path.read_bytes())
     data[len(data) // 2] ^= 1
     path.write_bytes(data)
@@ -80,10 +80,10 @@ def test_a_cache_that_cannot_be_written_costs_only_a_warning(tmp_path):
 
 
 def test_the_cache_keeps_to_its_limit_and_clears_only_itself(tmp_path):
-    (tmp_path / "theirs.npz").touch()
+    (tmp_path / "theirs.zip").touch()
     for _ in range(3):
         cache = Cache(tmp_path, limit=60_000)
         assert played(cache)[0] == WHOLE
         assert 0 < cache.size() <= 60_000
     cache.clear()
-    assert cache.size() == 0 and [path.name for path in tmp_path.iterdir()] == ["theirs.npz"]
+    assert cache.size() == 0 and [path.name for path in tmp_path.iterdir()] == ["theirs.zip"]

@@ -1,6 +1,7 @@
 """Jobs survive the way from the host to the worker."""
 
 import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -59,7 +60,9 @@ def test_any_nest_of_values_reads_back_with_its_hash(tmp_path_factory, value):
     ("module", "name"), [("builtins", "dict"), ("rlmuscle.records", "Path"), ("this", "s")]
 )
 def test_a_file_can_build_nothing_but_records(tmp_path, module, name):
-    tree = np.frombuffer(json.dumps(["record", module, name, {}]).encode(), np.uint8)
-    np.savez(tmp_path / "odd.npz", version=records.VERSION, tree=tree)
-    with pytest.raises(records.Unreadable):
-        records.read(tmp_path / "odd.npz", object)
+    tree = {"version": records.VERSION, "arrays": [], "tree": ["record", module, name, {}]}
+    with zipfile.ZipFile(tmp_path / "odd.zip", "w") as archive:
+        archive.writestr("tree.json", json.dumps(tree))
+        archive.writestr("arrays", b"")
+    with pytest.raises(records.Unreadable, match="Cannot read"):
+        records.read(tmp_path / "odd.zip", object)

@@ -78,7 +78,7 @@ class Cache:
                 yield chunk
 
     def _read(self, name: str, kind: type[Value]) -> Value | None:
-        path = self.folder / f"{name}.npz"
+        path = self.folder / f"{name}.zip"
         if not os.path.isfile(path):  # noqa: PTH113 (false, not an error, in a forbidden folder)
             return None
         try:
@@ -94,7 +94,7 @@ class Cache:
         """A shot too long for the cache keeps its start, from which it can resume."""
         if self._written > 0.9 * self._limit:
             return
-        path = self.folder / f"{name}.npz"
+        path = self.folder / f"{name}.zip"
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             replaced = path.stat().st_size if path.exists() else 0

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from rlmuscle.cache import Cache
+from rlmuscle.records import as_stored
 from rlmuscle.results import Chunk
 
 Progress = Callable[[str, float], None]  # a stage's name, and the share of it that is done
@@ -43,7 +44,7 @@ class Stages:
         def call(*arguments: Any, **options: Any) -> Value:
             def compute() -> Value:
                 self._reused[self._running] = False
-                return function(*arguments, **options, **unhashed)
+                return as_stored(function(*arguments, **options, **unhashed))
 
             self._reused.setdefault(self._running, True)
             return (

@@ -18,9 +18,9 @@ from rlmuscle.records import write as write
 from rlmuscle.results import MuscleSurface, TetMesh
 from rlmuscle.settings import Settings
 
-JOB = "job.npz"
+JOB = "job.zip"
 EVENTS = "events.jsonl"
-OUTCOME = "outcome.npz"
+OUTCOME = "outcome.zip"
 
 # Choices of `Settings.bake_to`. All that are not compact hold each frame as it was simulated.
 COMPACT, ON_DISK = ("compact", "keys"), ("pc2", "alembic", "usd")
@@ -101,4 +101,4 @@ class Plot:
 
 
 def window_file(index: int) -> str:
-    return f"window-{index}.npz"
+    return f"window-{index}.zip"
