@@ -41,13 +41,14 @@ State = Literal["absent", "interrupted", "outdated", "damaged", "ready"]
 class Size(NamedTuple):
     """Roughly, in bytes, from the default package index."""
 
-    download: float
-    disk: float
+    download: int
+    disk: int
 
 
+_MB = 1_000_000
 # Linux's torch brings the CUDA 13 libraries, whether or not there is a card.
-_ENGINE_SIZE = Size(3.3e9, 6.4e9) if sys.platform == "linux" else Size(0.3e9, 1.2e9)
-_CUDA_SIZE = Size(0.2e9, 0.4e9)
+_ENGINE_SIZE = Size(3400 * _MB, 6600 * _MB) if sys.platform == "linux" else Size(400 * _MB, 1400 * _MB)
+_CUDA_SIZE = Size(200 * _MB, 400 * _MB)
 
 
 def expected_size(cuda: bool) -> Size:

@@ -32,6 +32,8 @@ _NEUTRAL = frozenset(
 )
 # Ahead of the Armature, these make vertices that shape keys cannot move apart. A copy has them applied.
 _GENERATING = frozenset({"ARRAY", "BOOLEAN", "DECIMATE", "MIRROR", "NODES", "SCREW", "WIREFRAME"})
+# These blur what shape keys do. Ahead of the Armature, a copy has them applied too.
+SMOOTHING = frozenset({"CORRECTIVE_SMOOTH", "LAPLACIANSMOOTH", "SMOOTH"})
 # Wherever they stand, these show something other than the mesh that carries the keys.
 _REPLACING = frozenset({"MESH_CACHE", "MESH_SEQUENCE_CACHE", "SKIN"})
 
@@ -80,7 +82,7 @@ def modifiers_ahead(obj: Object, armature: Object) -> list[Modifier]:
 def modifiers_to_apply(obj: Object, armature: Object) -> list[str]:
     """Those that must be part of the mesh before each vertex can move on its own. A Mirror always must."""
     ahead = modifiers_ahead(obj, armature)
-    while ahead and not (ahead[-1].type in _GENERATING and ahead[-1].show_render):
+    while ahead and not (ahead[-1].type in _GENERATING | SMOOTHING and ahead[-1].show_render):
         ahead.pop()
     if all(m.type == "MIRROR" for m in ahead if m.type in _GENERATING):
         ahead = [m for m in ahead if m.type not in _NEUTRAL]

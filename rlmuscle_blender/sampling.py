@@ -18,6 +18,7 @@ from .bendy import BendyBones
 from .curves import leading_action, playing_strips
 from .meshes import (
     RESHAPING,
+    SMOOTHING,
     baked_keys,
     baked_objects,
     check_bakeable,
@@ -53,7 +54,7 @@ class Sample:
     character: Character
     space: Space
     parts: tuple[SkinPart, ...]
-    warnings: tuple[str, ...] = ()  # which meshes will be baked on a copy, and why
+    warnings: tuple[str, ...] = ()  # such as which meshes will be baked on a copy, and why
 
 
 def scene_fps() -> float:
@@ -114,7 +115,7 @@ def sample_character(armature: Object, *, any_size: bool = False) -> Sample:
         character = Character(_sample_bones(armature, space), skin)
     if not any_size:
         _check_scale(skin)
-    warnings = (warning for obj in meshes if (warning := _copy_warning(obj, armature)))
+    warnings = (warning for obj in meshes for warning in _warnings(obj, armature))
     return Sample(character, space, tuple(part for _, part in sampled), tuple(warnings))
 
 
@@ -204,18 +205,20 @@ def _sample_skin(obj: Object, armature: Object, space: Space) -> tuple[Skin, Ski
     return skin, SkinPart(obj.name, len(vertices), from_mesh, groups)
 
 
-def _copy_warning(obj: Object, armature: Object) -> str | None:
-    if modifiers := modifiers_to_apply(obj, armature):
-        return (
-            f"Shape keys cannot steer what {', '.join(modifiers)} makes of '{obj.name}', so the bake is on "
+def _warnings(obj: Object, armature: Object) -> Iterator[str]:
+    if applied := modifiers_to_apply(obj, armature):
+        yield (
+            f"Shape keys cannot steer what {', '.join(applied)} makes of '{obj.name}', so the bake is on "
             f"the copy '{PREFIX}{obj.name}', with that applied. Clear Bake brings the original back."
         )
-    if has_foreign_data(obj):
-        return (
+    elif has_foreign_data(obj):
+        yield (
             f"The mesh data of '{obj.name}' is linked or shared, so the bake is on a copy of it. "
             "Clear Bake brings the original back."
         )
-    return None
+    for modifier in obj.modifiers:
+        if modifier.type in SMOOTHING and modifier.show_render and modifier.name not in applied:
+            yield f"'{modifier.name}' on '{obj.name}' smooths the muscles too. Without it they are sharper."
 
 
 def _join(skins: list[Skin]) -> Skin:

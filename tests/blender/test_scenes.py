@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 from mathutils import Matrix
 
+from rlmuscle.cache import Cache
+from rlmuscle.settings import Settings
 from rlmuscle_blender import temporary
 from rlmuscle_blender.meshes import skin_meshes
 from rlmuscle_blender.space import transform
-from tests.blender.scenes import FRAMES, bake_made_up, shown_vertices
-from tests.blender.variants import KINDS, body
+from tests.blender.scenes import FRAMES, bake_made_up, sampled, shown_vertices
+from tests.blender.variants import KINDS, body, retime
 
 
 def volume(skin):
@@ -66,7 +68,8 @@ def test_a_scene_gives_what_its_clean_twin_gives(open_athlete, twins, name, tmp_
     assert_same(animation.transforms, twin_animation.transforms)
     assert volume(ours.skin) == pytest.approx(volume(theirs.skin), rel=1e-3)
     assert (ours.skin.dual is not None) == (name == "preserve_volume")
-    assert len(sample.warnings) == kind.copied
+    assert any("copy" in warning for warning in sample.warnings) == kind.copied
+    assert any("smooths" in warning for warning in sample.warnings) == (name == "corrective_smooth_after")
     assert bpy.context.mode == mode
     if kind.copied:
         armature = reopened(armature, tmp_path)
@@ -90,6 +93,26 @@ def test_uneven_scale_gives_the_body_and_the_correction_of_its_applied_twin(open
     armature.matrix_basis = scale
     for actual, desired in zip(at_rest(armature), expected, strict=True):
         np.testing.assert_allclose(actual, desired, atol=1e-5)
+
+
+def test_the_engine_gives_the_same_flesh_at_120_fps_and_far_from_the_rest_pose(open_athlete):
+    """The other kinds reach the engine as their twins do. These two do not."""
+    pytest.importorskip("torch", reason="the engine is in the other environment")
+    from rlmuscle.pipeline import simulate
+
+    armature = open_athlete()
+    sample, twin = sampled(armature)
+    bpy.context.scene.render.fps = 120
+    retime(armature, stretch=5)
+    fast = sampled(armature, range(5 * FRAMES[0], 5 * FRAMES[-1] + 1))[1]
+    fast.transforms[..., :2, 3] += 800, -500
+
+    def result(animation):
+        simulated = simulate(sample.character, animation, Settings(quality="draft"), cache=Cache())
+        return simulated.activations.values, np.concatenate([chunk.skin for chunk in simulated.chunks()])
+
+    for actual, desired in zip(result(fast), result(twin), strict=True):
+        assert np.linalg.norm(actual[::5] - desired) < 0.1 * np.linalg.norm(desired)
 
 
 def reopened(armature, folder):

@@ -333,7 +333,9 @@ for _place, _first in (("before", True), ("after", False)):
     KINDS |= {
         f"mirror_{_place}": Kind(steps(halve, modifier("MIRROR", first=_first)), mirror_applied, copied=True),
         f"subdivision_{_place}": Kind(_subdivide, finish=_subdivide),
-        f"corrective_smooth_{_place}": Kind(_smooth, finish=_smooth),
+        f"corrective_smooth_{_place}": Kind(_smooth, copied=True)
+        if _first
+        else Kind(_smooth, finish=_smooth),
         f"mask_{_place}": Kind(_mask, without_hands, _mask),
     }
 
