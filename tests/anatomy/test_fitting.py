@@ -111,9 +111,9 @@ def test_breasts_are_fat(data_dir: Path) -> None:
     def depth(file: str) -> float:
         body = body_of(data_dir / "characters" / file)
         costal = next(muscle for muscle in body.muscles if muscle.name == "pectoralis_major_costal.L")
-        return Envelope(body.figure).depth(lattice_points(costal.control, (6, 4, 1))[11:40:2])[0].mean()
+        return Envelope(body.figure).depth(lattice_points(costal.control, (6, 4, 1))[11:50:2])[0].max()
 
-    assert depth(LEAN) < 0.008 and depth("anny_female_makehuman.glb") > 0.014
+    assert depth(LEAN) < 0.01 and depth("anny_female_makehuman.glb") > 0.02
 
 
 def test_fitting_needs_no_torch() -> None:

@@ -15,7 +15,7 @@ _ROOM = 0.014  # for the muscles between blade and ribs
 _PRESSURE = 5.0  # of the ribs, against 1 for the pull that holds the blade's inner border on them
 _LEVER = 0.05  # a tilt of one radian costs as much as a gap this wide
 _MOST_PULL = 0.02  # a wider gap pulls no harder, so that a blade shrugged off the cage stays upright
-_ROUNDS = 8
+_STRIDES = np.geomspace(0.18, 0.02, 10)  # rad, the most that each round may tilt the blade
 _SAMPLES = 60
 _BLOCK = 256  # frames in which every vertex is checked at once
 
@@ -60,7 +60,7 @@ def glide(
         return clearance(pivots[1:, None] + offsets @ tilted(tilt).swapaxes(1, 2))
 
     tilt = np.zeros((len(turn), 2))
-    for _ in range(_ROUNDS):  # Gauss-Newton
+    for stride in _STRIDES:  # Gauss-Newton
         height = heights(tilt)
         slope = np.stack([heights(tilt + step) - height for step in 1e-4 * np.eye(2)], -1) / 1e-4
         pull = held / held.sum() / (1 + ((height - rest) / (_MOST_PULL * size)) ** 2)
@@ -69,7 +69,8 @@ def glide(
         force = dot(slope.swapaxes(1, 2), (pull * (rest - height) + press * (least - height))[:, None])
         watched = pull + _PRESSURE * smoothstep(least - height, -0.002 * size, 0)
         stiffness = slope.swapaxes(1, 2) @ (watched[..., None] * slope) + lever * np.eye(2)
-        tilt += np.clip(np.linalg.solve(stiffness, (force - lever * tilt)[..., None])[..., 0], -0.25, 0.25)
+        change = np.linalg.solve(stiffness, (force - lever * tilt)[..., None])[..., 0]
+        tilt += change / np.hypot(1, norm(change) / stride)[:, None]
 
     rotation = tilted(tilt)
     shift, floor = np.zeros((len(turn), 3)), np.minimum(clearance(blade), _ROOM * size / 2)

@@ -22,7 +22,9 @@ from rlmuscle.skeleton import Figure
 _SKIN_ASYMMETRY, _FLESH_ASYMMETRY = 0.001, 0.004  # within these, the anatomy is made exactly symmetric
 _COVER = 0.0015  # the least depth under the skin that a muscle is moved to
 _SQUARE = 0.4
-_STEPS = (35, 30)  # of each round
+_WIDE, _LAYERED = 9, ((20, 7, 3),)  # a sheet so many control points wide can fold when cut in thin layers
+_STEPS = (35, 30, 30, 30, 30)  # of each round
+_DEEP, _FEW = 0.0005, 0.025  # the last round starts with under this share of the surface so deep
 
 Plane = tuple[FloatArray, FloatArray]  # a point, and the unit normal
 
@@ -53,9 +55,14 @@ def _separated(
     separation.add_wall(surface, inward, np.minimum(_COVER * size - depth, _COVER * size))
     if midplane:
         separation.keep_behind(*midplane)
-    for steps in _STEPS:
-        separation.improve(separation.untangle(separation.touching()), steps)
-    return [unfolded(muscle) for muscle in separation.muscles]
+    for done, steps in enumerate(_STEPS):
+        found = separation.touching()
+        separation.improve(separation.untangle(found), steps)
+        if done and np.count_nonzero(found.depth > _DEEP * size) < _FEW * len(surface):
+            break
+    return [
+        unfolded(muscle, also=_LAYERED * (muscle.control.shape[1] >= _WIDE)) for muscle in separation.muscles
+    ]
 
 
 def _symmetric(atlas: Atlas, figure: Figure, envelope: Envelope, midplane: Plane) -> bool:

@@ -19,10 +19,13 @@ _STIFFNESS = np.geomspace(3e3, 3e6, 10)  # of each round, against a cost of 1 fo
 _ENOUGH = 0.6  # of the wanted squareness
 
 
-def unfolded(muscle: Muscle, wanted: float = 0.19) -> Muscle:
-    """The muscle after a small smooth change that brings the scaled Jacobian of every cell near `wanted`."""
+def unfolded(muscle: Muscle, wanted: float = 0.19, also: tuple[Cells, ...] = ()) -> Muscle:
+    """The muscle after a small smooth change that brings the scaled Jacobian of every cell near `wanted`.
+
+    The usual lattices are checked, and `also` the given ones.
+    """
     shape = muscle.control.shape
-    operator = _operator(shape[:3])
+    operator = _operator(shape[:3], also)
     edges = (operator @ muscle.control.reshape(-1, 3)).reshape(-1, 3, 3)
     if squareness(edges).min() >= _ENOUGH * wanted:
         return muscle
@@ -53,5 +56,5 @@ def _cost(
 
 
 @cache
-def _operator(shape: Cells) -> sparse.csr_array:
-    return edge_operator(shape, _LATTICES)[0]
+def _operator(shape: Cells, also: tuple[Cells, ...]) -> sparse.csr_array:
+    return edge_operator(shape, _LATTICES + also)[0]
