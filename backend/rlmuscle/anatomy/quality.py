@@ -76,7 +76,7 @@ def edge_operator(shape: Cells, lattices: tuple[Cells, ...]) -> tuple[sparse.csr
 
 def sampler(shape: Cells, grid: list[FloatArray], orders: Iterable[int] = (0, 0, 0)) -> sparse.csr_array:
     u, v, w = map(basis, shape, grid, orders)
-    return sparse.csr_array(sparse.kron(u, np.kron(v, w), "csr"))
+    return sparse.kron(sparse.csr_array(u), np.kron(v, w), "csr")
 
 
 @cache
