@@ -10,7 +10,7 @@ from bpy.types import Object
 from rlmuscle.arrays import FloatArray
 from rlmuscle.direction import Curves, Direction
 from rlmuscle.errors import InputError
-from rlmuscle.groups import chosen
+from rlmuscle.groups import chosen, split_side
 from rlmuscle.settings import LOOKS, MuscleSettings
 
 from . import AUTO
@@ -39,7 +39,12 @@ def direction_steps(armature: Object, sample: Sample, frames: range) -> Steps[Di
 def after_bake(armature: Object) -> None:
     """List the muscles, and put away the shapes of own muscles, which the bake now shows in motion."""
     stamp(armature)
-    list_muscles(armature, atlas=any(entry.bone for entry in armature.rlmuscle.mapping))
+    stored = armature.rlmuscle
+    humanoid = any(entry.bone for entry in stored.mapping)
+    list_muscles(armature, atlas=humanoid)
+    if not (humanoid or stored.is_property_set("plot_muscles")):
+        names = dict.fromkeys(split_side(name)[0] for name in activation_curves(armature))
+        stored.plot_muscles = ", ".join(list(names)[:6])
     show_shapes(armature, False)
 
 

@@ -1,13 +1,13 @@
 """A contact sheet of one baked frame. It rearranges the open scene, so that is not to be saved afterwards.
 
-Its rows are the armature alone, the simulated skin and the muscles. Its columns are `SHOTS`.
+Its rows are the armature alone, the simulated skin and the muscles. A humanoid's columns are `SHOTS`.
 """
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import bpy
 import numpy as np
@@ -15,12 +15,13 @@ from bpy.types import Object
 from mathutils import Vector
 
 from rlmuscle.arrays import FloatArray
-from rlmuscle.rig import sample_motion
+from rlmuscle.rig import NotHumanoid, sample_motion
 from rlmuscle.skeleton import INDEX
 
-from . import temporary
 from .anatomy_objects import activation_curves
-from .meshes import baked_keys, baked_objects, skin_meshes
+from .baking import show_bake
+from .meshes import baked_objects, skin_meshes
+from .own_muscles import own_muscles
 from .pictures import skin_points
 from .rig_mapping import sample_rig
 from .sampling import sample_animation
@@ -42,40 +43,56 @@ _CLAY = (0.72, 0.56, 0.47)
 _BACKDROP = (0.03, 0.033, 0.042)
 
 
+class _View(NamedTuple):
+    """In the world."""
+
+    centre: Vector
+    direction: Vector  # to the camera
+    height: float
+
+
 def baked_activity(armature: Object) -> dict[int, float]:
     """The sum of all activations on each baked frame; nothing without a bake."""
-    activity: dict[int, float] = {}
-    for curve in activation_curves(armature).values():
-        for frame, value in (point.co for point in curve.keyframe_points):
-            activity[round(frame)] = activity.get(round(frame), 0.0) + value
-    return activity
+    curves = activation_curves(armature).values()
+    if not curves:
+        return {}
+    first, last = np.median([curve.range() for curve in curves], axis=0)  # the user may have edited some
+    frames = range(round(first), round(last) + 1)
+    return {frame: sum(curve.evaluate(frame) for curve in curves) for frame in frames}
 
 
 def render_sheet(armature: Object, frame: int, pixels: int, path: Path) -> None:
     """Write a PNG of tiles that are `pixels` high."""
     show_muscles(armature, False)
-    views = list(_views(armature, frame))
+    views = _views(armature, frame)
     camera = _set_stage(armature, pixels)
     rows = []
     for layer in LAYERS:
-        with _showing(armature, layer):
-            tiles = []
-            for shot, (centre, direction, height) in zip(SHOTS, views, strict=True):
-                camera.location = centre + 5 * height * direction
-                camera.rotation_euler = direction.to_track_quat("Z", "Y").to_euler()
-                camera.data.ortho_scale = height
-                camera.data.clip_start, camera.data.clip_end = height, 10 * height
-                tiles.append(_render(f"{layer}: {shot}, frame {frame}"))
-            rows.append(np.hstack(tiles))
+        _show(armature, layer)
+        tiles = []
+        for shot, (centre, direction, height) in views.items():
+            camera.location = centre + 5 * height * direction
+            camera.rotation_euler = direction.to_track_quat("Z", "Y").to_euler()
+            camera.data.ortho_scale = height
+            camera.data.clip_start, camera.data.clip_end = height, 10 * height
+            tiles.append(_render(f"{layer}: {shot}, frame {frame}"))
+        rows.append(np.hstack(tiles))
     sheet = np.vstack(rows[::-1])  # Blender's images start at the bottom
     image = bpy.data.images.new("Sheet", sheet.shape[1], sheet.shape[0])
     image.pixels.foreach_set(sheet.ravel())
     image.save(filepath=str(path))
 
 
-def _views(armature: Object, frame: int) -> Iterator[tuple[Vector, Vector, float]]:
-    """For each shot, in the world: its centre, the direction to its camera, and its height."""
-    bpy.context.scene.frame_set(frame)
+def _views(armature: Object, frame: int) -> dict[str, _View]:
+    skin = skin_points(armature, frame)
+    try:
+        return dict(_humanoid_views(armature, frame, skin))
+    except NotHumanoid:
+        bpy.context.scene.frame_set(frame)  # the search left the bones at rest
+        return dict(_creature_views(armature, frame, skin))
+
+
+def _humanoid_views(armature: Object, frame: int, skin: FloatArray) -> Iterator[tuple[str, _View]]:
     sample, rig = sample_rig(armature)
     motion = sample_motion(rig, sample_animation(armature, sample.space, range(frame, frame + 1)))
     to_world = np.linalg.inv(sample.space.from_world)
@@ -83,19 +100,36 @@ def _views(armature: Object, frame: int) -> Iterator[tuple[Vector, Vector, float
     turns = to_world[:3, :3] @ motion.rotation[0] @ rig.figure.skeleton.orientation
     line = joints[[INDEX[name] for name in ("head", "thigh.L", "shin.L", "foot.L")]]
     close = _CLOSE_UP * float(np.linalg.norm(np.diff(line, axis=0), axis=1).sum())
-    skin = skin_points(armature, frame)
-    for joint, segment, offset in SHOTS.values():
+    for shot, (joint, segment, offset) in SHOTS.items():
         direction = Vector(turns[INDEX[segment]] @ offset).normalized()
         if joint == "forearm.L":  # either side of an arm may be turned to the body
             around = (skin - joints[INDEX[joint]]) / close
             direction = min(direction, -direction, key=partial(_in_the_way, around))
-        if joint:
-            yield Vector(joints[INDEX[joint]]), direction, close
-        else:
-            axes = np.array(direction.to_track_quat("Z", "Y").to_matrix())
-            low, high = (skin @ axes).min(axis=0), (skin @ axes).max(axis=0)
-            width, height = (high - low)[:2]
-            yield Vector(axes @ (low + high) / 2), direction, 1.12 * float(max(height, width / _ASPECT))
+        yield (
+            shot,
+            _View(Vector(joints[INDEX[joint]]), direction, close) if joint else _whole(skin, direction),
+        )
+
+
+def _creature_views(armature: Object, frame: int, skin: FloatArray) -> Iterator[tuple[str, _View]]:
+    """Both flanks, and the joints of the own muscles that work hardest."""
+    length = np.linalg.eigh(np.cov(skin[:, :2].T))[1][:, -1]
+    flanks = [Vector((sign * length[1], -sign * length[0], 0.15)).normalized() for sign in (1, -1)]
+    yield from zip(("one side", "other side"), (_whole(skin, flank) for flank in flanks), strict=True)
+    curves, bones = activation_curves(armature), armature.pose.bones
+    muscles = [obj for obj in own_muscles(armature) if obj.name in curves and obj.rlmuscle.insertion in bones]
+    for muscle in sorted(muscles, key=lambda obj: -curves[obj.name].evaluate(frame))[: len(SHOTS) - 2]:
+        joint = armature.matrix_world @ bones[muscle.rlmuscle.insertion].head
+        close = 2.2 * muscle.dimensions.length
+        flank = max(flanks, key=(joint - Vector(skin.mean(axis=0))).dot)
+        yield muscle.name, _View(joint, flank, close)
+
+
+def _whole(skin: FloatArray, direction: Vector) -> _View:
+    axes = np.array(direction.to_track_quat("Z", "Y").to_matrix())
+    low, high = (skin @ axes).min(axis=0), (skin @ axes).max(axis=0)
+    width, height = (high - low)[:2]
+    return _View(Vector(axes @ (low + high) / 2), direction, 1.12 * float(max(height, width / _ASPECT)))
 
 
 def _in_the_way(points: FloatArray, direction: Vector) -> int:
@@ -132,13 +166,10 @@ def _set_stage(armature: Object, pixels: int) -> Object:
     return scene.camera
 
 
-@contextmanager
-def _showing(armature: Object, layer: str) -> Iterator[None]:
-    keys = [key for obj in skin_meshes(armature) for key in baked_keys(obj)]
+def _show(armature: Object, layer: str) -> None:
+    show_bake(armature, layer != "armature alone")
     show_muscles(armature, layer == "muscles")
     bpy.context.scene.display.shading.color_type = "MATERIAL" if layer == "muscles" else "SINGLE"
-    with temporary.setting(keys, "mute", layer == "armature alone"):
-        yield
 
 
 def _render(caption: str) -> FloatArray:

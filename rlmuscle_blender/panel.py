@@ -7,7 +7,7 @@ from bpy.types import Context, Object, Panel, UILayout
 
 from rlmuscle.settings import ESTIMATED, Settings, in_panel
 
-from .background import BackgroundOperator
+from .background import BackgroundOperator, Cancel
 from .bake_status import draw_status
 from .baking import has_bake
 from .declared import automatic
@@ -33,7 +33,7 @@ class MusclePanel(Panel):
             layout.progress(
                 factor=task.status.fraction, text=f"{task.status.stage}, {task.status.fraction:.0%}"
             )
-            layout.label(text="Press Esc to cancel")
+            layout.operator(Cancel.bl_idname, text="Cancel (Esc)", icon="X")
         elif draw_setup(layout):
             _draw_bake(layout, armature)
         elif armature:

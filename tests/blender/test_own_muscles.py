@@ -57,12 +57,12 @@ def test_a_fox_walks_on_its_own_muscles_and_re_solves_an_edited_curve(fox):
         assert np.corrcoef(values[f"{name}.L"], np.roll(values[f"{name}.R"], len(frames) // 2))[0, 1] > 0.7
 
     (skin,) = skin_meshes(fox)
-    slack = int(values["triceps.L"].argmin())
+    slack = int(values["biceps.L"].argmin())
     walked = shown_vertices(skin, frames[slack])
-    set_points(curves["triceps.L"], np.array([0, 99]), np.ones(2))
+    set_points(curves["biceps.L"], np.array([0, 99]), np.ones(2))
     fox.rlmuscle.source = "curves"
     bpy.ops.rlmuscle.simulate()
-    assert len(activation_curves(fox)["triceps.L"].keyframe_points) == 2
+    assert len(activation_curves(fox)["biceps.L"].keyframe_points) == 2
     change = np.linalg.norm(shown_vertices(skin, frames[slack]) - walked, axis=1)
     arm = fox.pose.bones["Front_Leg_Upper_L"]
     assert 0.003 < change.max() < 0.05
