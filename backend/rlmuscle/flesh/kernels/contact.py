@@ -119,12 +119,14 @@ def follow(
     s = get(state, own, field + 1) - s_cell
     t = get(state, own, field + 2) - t_cell
     slab = RECORD * (cells[1] + 1.0) * (cells[2] + 1.0)
-    this = first + s_cell * slab + RECORD * _around(t_cell, cells[1], cells[2])
+    leading = first + s_cell * slab + RECORD * _around(t_cell, cells[1], cells[2])
     following = first + s_cell * slab + RECORD * _around(t_cell + 1.0, cells[1], cells[2])
 
     points = points_at(table, row, tick)
-    near, s_tangent, t_tangent = _bilinear(state, points, (this, following, slab), s, t)
-    normal = unit(_bilinear(state, points + table[row + col.POINTS_SIZE], (this, following, slab), s, t)[0])
+    near, s_tangent, t_tangent = _bilinear(state, points, (leading, following, slab), s, t)
+    normal = unit(
+        _bilinear(state, points + table[row + col.POINTS_SIZE], (leading, following, slab), s, t)[0]
+    )
     apart = sub(point, near)
     distance = dot(apart, normal)
     aside = add_scaled(apart, normal, -distance)
