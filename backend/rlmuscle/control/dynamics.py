@@ -56,8 +56,10 @@ class Request:
     """What a controller asks of each driven axis."""
 
     torque: FloatArray  # (batch, axes), N m, of the active fibres
-    patience: FloatArray | float = 1.0  # factor on PATIENCE
-    leeway: float = 1.0  # factor on the torque that the optimiser may leave undone, to save effort
+    leeway: FloatArray | float = (
+        1.0  # factor on the torque that the optimiser may leave undone, to save effort
+    )
+    patience: float = 1.0  # factor on PATIENCE
 
 
 @dataclass(frozen=True)
@@ -184,7 +186,7 @@ class MuscleBodies:
             effort=turn(self._leverage, self.activation) / self._axis_strength,
         )
 
-    def _move(self, shortfall: FloatArray, patience: FloatArray | float) -> Outcome:
+    def _move(self, shortfall: FloatArray, patience: float) -> Outcome:
         error, inertia = self.senses.error, self.senses.inertia
         tension = self._max_force * (self.activation * self._active * self._speed_factor + self._passive)
         behind = np.sign(shortfall) * error / patience

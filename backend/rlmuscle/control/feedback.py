@@ -12,7 +12,7 @@ RESPONSE = 0.1  # s, the time in which a unit of each feedback term would undo a
 
 Controller = Callable[[Senses], Request]
 
-# The best that `training.teacher` finds for the training reward.
+# The best that `training.teacher` finds.
 FIXED_GAINS = np.array([3.4, 2.6, 3.6, 0.75, 1.0, 0.8, 0.15], np.float32)
 
 

@@ -2,7 +2,7 @@
 
 One small network serves every axis, and is told which kind it is serving. It sees the feedback terms over
 their own size, and returns a mix of them. So it is the same for a child and a giant, exactly alike on left
-and right, and silent while the body is on track. It also says how far the axis may lag before reserves help.
+and right, and silent while the body is on track. It also says how much leeway the optimiser has on that axis.
 """
 
 from functools import cache
@@ -23,7 +23,7 @@ KINDS = np.unique(AXIS_KINDS, return_inverse=True)[1]
 TERMS = len(FIXED_GAINS)
 FEATURES = 2 * TERMS + 8 + KINDS.max() + 1
 WIDTH = 64
-PATIENCE_SCALE, PATIENCE_RANGE = 3.0, (-4.0, 1.0)  # of its logarithm: for a unit action, and at most
+MAX_LEEWAY = 4.0  # as a logarithm
 _ONE_HOT = np.eye(KINDS.max() + 1, dtype=np.float32)[KINDS]
 
 
@@ -55,28 +55,29 @@ def observe(senses: Senses) -> tuple[Tensor, FloatArray]:
     return torch.from_numpy(columns.reshape(-1, TERMS + FEATURES)), unit
 
 
-def torque_request(senses: Senses, actions: Tensor, unit: FloatArray, leeway: float) -> Request:
-    correction, patience = actions.numpy().T.reshape(2, *unit.shape)
-    patience = np.exp(np.clip(PATIENCE_SCALE * patience, *PATIENCE_RANGE))
-    return Request(senses.wanted[0] + unit * correction, patience, leeway)
-
-
 class Policy(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.gains = perceptron(FEATURES, WIDTH, WIDTH, TERMS + 1)
-        self.leeway = nn.Buffer(torch.ones(()))  # training sets it so as to keep within its budget of effort
+        # Factors on the leeway and the patience of all axes, with which training meets its budgets.
+        self.dials = nn.Buffer(torch.ones(2))
 
     def forward(self, observations: Tensor) -> Tensor:
-        """Actions (agents, 2): the mix of the terms, and the patience."""
-        gains, patience = self.gains(observations[:, TERMS:]).split(TERMS, dim=1)
-        return torch.cat([(gains * observations[:, :TERMS]).sum(dim=1, keepdim=True), patience], dim=1)
+        """Actions (agents, 2): the mix of the terms, and the logarithm of the leeway."""
+        gains, leeway = self.gains(observations[:, TERMS:]).split(TERMS, dim=1)
+        return torch.cat([(gains * observations[:, :TERMS]).sum(dim=1, keepdim=True), leeway], dim=1)
+
+    def request(self, senses: Senses, actions: Tensor, unit: FloatArray) -> Request:
+        correction, own = actions.numpy().T.reshape(2, *unit.shape)
+        leeway, patience = self.dials.tolist()
+        own = np.exp(np.clip(own, -MAX_LEEWAY, MAX_LEEWAY))
+        return Request(senses.wanted[0] + unit * correction, leeway * own, patience)
 
     @torch.inference_mode()
     def control(self, senses: Senses) -> Request:
         """A `Controller`."""
         observations, unit = observe(senses)
-        return torque_request(senses, self(observations), unit, self.leeway.item())
+        return self.request(senses, self(observations), unit)
 
 
 @cache

@@ -10,7 +10,7 @@ from torch import Tensor
 from rlmuscle.arrays import FloatArray
 from rlmuscle.control.dynamics import AHEAD, MuscleBodies, Request
 from rlmuscle.control.feedback import Controller
-from rlmuscle.control.policy import observe, torque_request
+from rlmuscle.control.policy import Policy, observe
 from rlmuscle.control.task import Task
 
 LEAST_TORQUE = 2.0  # N m an axis, against which the model person's reserves count even at rest
@@ -59,9 +59,14 @@ class Episode:
 class TrackingEnvironment:
     """The second half of the agents are twins of the first: only their exploration differs."""
 
-    def __init__(self, tasks: Sequence[Task], bodies: int, steps: int, prices: Costs) -> None:
-        self._tasks, self._count, self._steps, self.prices = tasks, bodies, steps, prices
-        self.leeway = 1.0
+    def __init__(self, tasks: Sequence[Task], bodies: int, steps: int, prices: Costs, policy: Policy) -> None:
+        self._tasks, self._count, self._steps, self.prices, self._policy = (
+            tasks,
+            bodies,
+            steps,
+            prices,
+            policy,
+        )
 
     def reset(self) -> Tensor:
         random = np.random.default_rng(int(torch.randint(2**62, ())))  # so that checkpoints hold the state
@@ -72,7 +77,7 @@ class TrackingEnvironment:
     def step(self, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         bodies, prices = self.episode.bodies, self.prices
         (error, reserve), (effort, flicker) = self.episode.step(
-            torque_request(bodies.senses, actions, self.unit, self.leeway)
+            self._policy.request(bodies.senses, actions, self.unit)
         )
         # An axis pays in full for each muscle that turns it: with only a share, it would waste the rest.
         of_muscles = bodies.total_by_axis(prices.effort * effort + prices.flicker * flicker)

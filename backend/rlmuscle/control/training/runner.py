@@ -1,8 +1,6 @@
 """A training run: imitation of the fixed feedback law, then PPO. It resumes from its last checkpoint.
 
-PPO minimises the tracking error within budgets of reserve, effort and flicker, given as shares of the fixed
-law's. At each checkpoint the price of reserve or flicker rises if the policy is over that budget, and falls
-if it is under. Effort answers poorly to its price, so the optimiser's leeway is moved instead.
+At the end, the policy's two dials are turned until its effort and reserve are given shares of the law's.
 """
 
 import json
@@ -17,6 +15,7 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor
 
+from rlmuscle.arrays import FloatArray
 from rlmuscle.control.feedback import fixed_feedback
 from rlmuscle.control.policy import FEATURES, TERMS, WIDTH, Policy
 from rlmuscle.control.training.corpus import CorpusConfig, build_corpus
@@ -26,8 +25,8 @@ from rlmuscle.learning.checkpoint import load_checkpoint, save_checkpoint, write
 from rlmuscle.learning.ppo import PPO, Config, Rollout, perceptron
 
 CHECKPOINT_INTERVAL = 15  # iterations
-PRICED = ("reserve", "flicker")
-ANSWER = {"reserve": 2.0, "flicker": 2.0, "effort": 12.0}  # how strongly an excess is answered
+DIAL_TURNS = 4
+DIAL_NUDGE = 0.5  # of a dial's logarithm, for its effect by finite differences
 
 
 @dataclass(frozen=True)
@@ -37,13 +36,12 @@ class TrainingConfig:
     imitation_episodes: int = 4
     imitation_epochs: int = 12
     critic_iterations: int = 4  # the first of the iterations, in which the policy stays as it is
-    iterations: int = 330
-    noise: tuple[float, float] = (0.4, 0.4)  # of each action, at the start
+    iterations: int = 195
+    noise: tuple[float, float] = (0.4, 0.6)  # of each action, at the start
     corpus: CorpusConfig = field(default_factory=CorpusConfig)
-    prices: Costs = field(default_factory=Costs)  # at the start
-    budgets: dict[str, float] = field(
-        default_factory=lambda: {"reserve": 0.85, "effort": 0.99, "flicker": 1.15}
-    )
+    prices: Costs = field(default_factory=lambda: Costs(reserve=0.4, effort=8.0, flicker=2.0))
+    dials: tuple[float, float] = (1.5, 0.25)  # during PPO
+    budgets: tuple[float, float] = (0.985, 0.9)  # of effort and reserve
     ppo: Config = field(
         default_factory=lambda: Config(
             epochs=2, least_noise=0.2, learning_rate=1.5e-3, discount=0.93, trace_decay=0.85
@@ -62,35 +60,36 @@ def train(motions: Path, out: Path, config: TrainingConfig, log: Callable[[str],
     started = time.process_time()
     torch.manual_seed(config.seed)
     tasks = build_corpus(motions, config.corpus, config.seed)
-    environment = TrackingEnvironment(tasks, config.bodies, config.ppo.steps, config.prices)
     policy = Policy()
+    environment = TrackingEnvironment(tasks, config.bodies, config.ppo.steps, config.prices, policy)
     ppo = PPO(policy, perceptron(TERMS + FEATURES, WIDTH, WIDTH, 1), torch.tensor(config.noise), config.ppo)
     curve: list[dict[str, Any]] = []
     if checkpoint.exists():
         curve = load_checkpoint(checkpoint, ppo)["curve"]
         started -= curve[-1]["cpu_seconds"]
-        environment.prices = replace(config.prices, **{name: curve[-1][f"{name}_price"] for name in PRICED})
     else:
         log(f"imitation: mean squared action error {_imitate(policy, environment, config):.2g}")
         save_file(policy.state_dict(), out / "supervised.safetensors")
+        policy.dials = torch.tensor(config.dials)
 
     law = asdict(environment.examine(fixed_feedback))
+
+    def shares() -> dict[str, float]:
+        """The policy's faults over the law's."""
+        return {
+            name: amount / law[name] for name, amount in asdict(environment.examine(policy.control)).items()
+        }
+
     rewards = []
     for iteration in range(curve[-1]["iteration"] if curve else 0, config.iterations):
-        environment.leeway = policy.leeway.item()
         rollout = _against_twins(ppo.collect(environment), config.ppo.steps)
         rate = 1.0 - iteration / config.iterations
         ppo.update(rollout, rate=rate, critic_only=iteration < config.critic_iterations)
         rewards.append(rollout.rewards.mean().item())
         done = iteration + 1
         if done % CHECKPOINT_INTERVAL == 0 or done == config.iterations:
-            faults = asdict(environment.examine(policy.control))
-            shares = {name: round(amount / law[name], 3) for name, amount in faults.items()}
-            factors = _answers(shares, config.budgets)
-            prices = {name: round(getattr(environment.prices, name) * factors[name], 3) for name in PRICED}
-            if done < config.iterations:
-                policy.leeway *= factors["effort"]
-            environment.prices = replace(environment.prices, **prices)
+            if done == config.iterations:
+                _turn_dials(policy, shares, config.budgets)
             curve.append(
                 {
                     "iteration": done,
@@ -98,10 +97,8 @@ def train(motions: Path, out: Path, config: TrainingConfig, log: Callable[[str],
                     "cpu_seconds": round(time.process_time() - started),
                     "reward": round(float(np.mean(rewards)), 4),
                     "noise": round(ppo.log_noise.exp()[0].item(), 3),
-                    "leeway": round(environment.leeway, 2),
                 }
-                | shares
-                | {f"{name}_price": price for name, price in prices.items()}
+                | {name: round(share, 3) for name, share in shares().items()}
             )
             rewards.clear()
             save_file(policy.state_dict(), out / "policy.safetensors")
@@ -116,10 +113,20 @@ def _against_twins(rollout: Rollout, steps: int) -> Rollout:
     return replace(rollout, advantages=(advantages - advantages.flip(1)).flatten())
 
 
-def _answers(shares: dict[str, float], budgets: dict[str, float]) -> dict[str, float]:
-    """A factor for each fault: above 1 if it is over its budget."""
-    excess = {name: gain * (shares[name] - budgets[name]) for name, gain in ANSWER.items()}
-    return {name: float(np.clip(np.exp(amount), 0.7, 1.4)) for name, amount in excess.items()}
+def _turn_dials(policy: Policy, shares: Callable[[], dict[str, float]], budgets: tuple[float, float]) -> None:
+    """Newton's method on the dials' logarithms, with short steps and the first slopes throughout."""
+
+    def excess(logs: FloatArray) -> FloatArray:
+        policy.dials = torch.from_numpy(np.exp(logs)).float()
+        now = shares()
+        return np.array([now["effort"], now["reserve"]]) - budgets
+
+    logs = np.log(policy.dials.numpy())
+    over = excess(logs)
+    slopes = np.column_stack([excess(logs + nudge) - over for nudge in DIAL_NUDGE * np.eye(2)]) / DIAL_NUDGE
+    for _ in range(DIAL_TURNS):
+        logs = logs - np.clip(np.linalg.lstsq(slopes, over, rcond=None)[0], -DIAL_NUDGE, DIAL_NUDGE)
+        over = excess(logs)
 
 
 def _imitate(policy: Policy, environment: TrackingEnvironment, config: TrainingConfig) -> float:

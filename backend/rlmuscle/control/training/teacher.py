@@ -10,8 +10,9 @@ import numpy as np
 
 from rlmuscle.arrays import FloatArray
 from rlmuscle.control.feedback import FIXED_GAINS, fixed_feedback
+from rlmuscle.control.policy import Policy
 from rlmuscle.control.training.corpus import build_corpus
-from rlmuscle.control.training.environment import TrackingEnvironment
+from rlmuscle.control.training.environment import Costs, TrackingEnvironment
 from rlmuscle.control.training.runner import TrainingConfig
 
 STRIDES = (0.5, 0.25)  # shares of a gain by which it is varied, round by round
@@ -42,4 +43,4 @@ if __name__ == "__main__":
     parser.add_argument("motions", type=Path, help="a folder of BVH clips with an index.csv")
     config = TrainingConfig()
     tasks = build_corpus(parser.parse_args().motions, config.corpus, config.seed)
-    print(best_gains(TrackingEnvironment(tasks, config.bodies, config.ppo.steps, config.prices)).round(2))
+    print(best_gains(TrackingEnvironment(tasks, config.bodies, config.ppo.steps, Costs(), Policy())).round(2))
