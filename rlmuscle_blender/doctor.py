@@ -55,7 +55,7 @@ def check_cuda(python: Path, fraction: float = 0.0) -> Steps[Finding]:
         remedy = f"{_SET_UP}install rlmuscle[{cuda_extra()}]."
     else:
         remedy = "Update the NVIDIA driver, and set up the engine again."
-    return Finding("CUDA", "absent", said, f"The flesh is solved on the CPU. {remedy}")
+    return Finding("CUDA", "absent", said, f"{remedy} Until then the flesh is solved on the CPU.")
 
 
 def check_all(python: Path) -> Steps[list[Finding]]:

@@ -112,6 +112,10 @@ class RemoveEngine(_EngineOperator, Operator):
     def steps(self) -> Steps[list[Finding]]:
         return installation().remove()
 
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        message = "To simulate again, you will have to set it up anew."
+        return context.window_manager.invoke_confirm(self, event, message=message, confirm_text="Remove")
+
 
 class CancelSetUp(Operator):
     """Stop. What has been downloaded is kept for the next try"""

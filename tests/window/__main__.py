@@ -21,8 +21,8 @@ from PIL import Image, ImageGrab
 from tests.conftest import DATA
 
 HERE = Path(__file__).parent
-SCREEN = 1280, 860
-VIEWPORT = 160, 26, 1056, 776  # the part of the screen that the manual shows
+SCREEN = 1280, 980
+VIEWPORT = 160, 26, 1056, 884  # the part of the screen that the manual shows
 QUIET = "import bpy; bpy.context.preferences.view.show_splash = False; bpy.ops.wm.save_userpref()"
 
 

@@ -73,7 +73,7 @@ def open_the_character():
     space.overlay.show_bones = space.overlay.show_cursor = space.overlay.show_outline_selected = False
     space.show_region_tool_header = space.overlay.show_object_origins = False
     bpy.context.preferences.system.viewport_aa = "FXAA"
-    look_at(skin().mean(axis=0) + np.array([0.1, 0.08, -0.17]), 0.7, 1.85)
+    look_at(skin().mean(axis=0) + np.array([0.1, 0.08, -0.17]), 0.7, 1.7)
     yield 0.5
     region("UI").active_panel_category = "RLMuscle"
     yield 0.3
@@ -107,7 +107,8 @@ def simulate():
     with over():
         bpy.ops.ed.undo_push(message="Settings")
     plain = skin()
-    yield from picture("manual-simulate")
+    viewport().tag_redraw()
+    found["one redraw, for comparison"] = yield from until(lambda: True)
     yield from start()
     yield from picture("simulating")
     yield from press("ESC")
@@ -158,7 +159,7 @@ def export():
     with over():
         bpy.ops.rlmuscle.export("INVOKE_DEFAULT", filepath=str(FOLDER / "squat.glb"))
     found["exporting"] = yield from until(lambda: not task())
-    assert (FOLDER / "squat.glb").stat().st_size > 1e6
+    assert b"RLM_" in (FOLDER / "squat.glb").read_bytes()
     yield from picture("manual-export")
 
 
@@ -182,7 +183,7 @@ def give_a_fox_muscles():
         for name, origin, insertion, side in LEGS[::2]:
             bpy.ops.rlmuscle.add_muscle(name=name, origin=origin, insertion=insertion, side=side, mirror=True)
         bpy.ops.rlmuscle.select_muscle(muscle="triceps.L")
-    look_at((0.0, 0.45, 0.6), 1.45, 3.6)
+    look_at((0.0, 0.55, 0.6), 1.45, 5.6)
     yield from show_only("Own Muscles")
     yield from picture("manual-own-muscles")
     yield from click("rlmuscle.add_muscle")
@@ -215,6 +216,7 @@ def shot():
         check_the_engine,
     ):
         yield from part()
+    assert all(figures["stall_cpu_ms"] < 200 for figures in found.values())
 
 
 play(shot())
