@@ -12,6 +12,7 @@ from rlmuscle_blender import staleness
 from rlmuscle_blender.anatomy_objects import activation_curves
 from rlmuscle_blender.building import new_mesh_object
 from rlmuscle_blender.curves import play_action, set_points
+from rlmuscle_blender.gallery import baked_activity, render_sheet
 from rlmuscle_blender.loading import load_character
 from rlmuscle_blender.meshes import skin_meshes
 from rlmuscle_blender.own_muscles import own_muscles, sample_own_muscles
@@ -38,7 +39,7 @@ def sampled(armature):
     return {one.name: one for one in sample_own_muscles(armature, Space.of(armature), own_muscles(armature))}
 
 
-def test_a_fox_walks_on_its_own_muscles_and_re_solves_an_edited_curve(fox):
+def test_a_fox_walks_on_its_own_muscles_and_re_solves_an_edited_curve(fox, tmp_path):
     for muscle in LEGS[::2]:
         add(*muscle)
     bpy.ops.rlmuscle.simulate()
@@ -67,6 +68,10 @@ def test_a_fox_walks_on_its_own_muscles_and_re_solves_an_edited_curve(fox):
     arm = fox.pose.bones["Front_Leg_Upper_L"]
     assert 0.003 < change.max() < 0.05
     assert np.linalg.norm(walked[change.argmax()] - fox.matrix_world @ arm.center) < 0.7 * arm.length
+
+    assert list(baked_activity(fox)) == list(frames)
+    render_sheet(fox, frames[0], 20, tmp_path / "sheet.png")
+    assert bpy.data.images.load(str(tmp_path / "sheet.png")).size[:] == (6 * 16, 3 * 20)
 
 
 def test_a_muscle_is_shaped_in_any_pose_and_its_twin_follows(fox):
