@@ -1,1 +1,1 @@
-"""Characters that walk in physics."""
+"""Characters that walk in physics. The add-on imports `scene`, so this file imports nothing."""

@@ -58,6 +58,24 @@ def best_shift(tile: FloatArray, place: complex, ahead: complex, sole: Sole, bef
 
 
 @njit(cache=True)
+def side_shift(tile: FloatArray, place: complex, ahead: complex, sole: Sole, before: float) -> float:
+    """How far to the left of `place` a foot keeps clear of an edge that runs along it."""
+    heel, ball, _ = sole
+    across = 0.5j * ball * ahead
+    best, least = 0.0, math.inf
+    for step in range(-3, 4):
+        shift = step * 0.2 * ball
+        cost = 1.5 * (shift / ball) ** 2 + 0.5 * abs(shift - before) / ball
+        for along in (-heel, ball):
+            middle = place + complex(along, shift) * ahead
+            kink = height(tile, middle - across) - 2 * height(tile, middle) + height(tile, middle + across)
+            cost += clamp((abs(kink) - 0.03) / 0.04, 0.0, 1.0)
+        if cost < least:
+            best, least = shift, cost
+    return best
+
+
+@njit(cache=True)
 def swing_height(progress: float, start: float, end: float, hump: float) -> float:
     """The height of the ground that a swinging foot rides on. It rises early and drops late."""
     share = 1 - (1 - progress) ** 2 if end > start else progress**2

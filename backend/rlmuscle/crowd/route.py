@@ -50,10 +50,7 @@ class Route:
         _check(places, ahead, levels, terrain, height)
         grade = np.abs(uniform_filter1d(np.gradient(levels, SPACING), 16))
         rough = maximum_filter1d(np.abs(np.diff(levels, 2, prepend=levels[0], append=levels[-1])), 15)
-        comfortable = np.minimum(
-            np.interp(maximum_filter1d(grade, 11), (0.08, 0.2, 0.36, 0.55), (MAX_SPEED, 2.0, 1.2, 0.7)),
-            np.interp(rough, (0.03, 0.08, 0.15), (MAX_SPEED, 1.3, 0.75)),
-        )
+        comfortable = comfortable_speed(maximum_filter1d(grade, 11), rough)
         bend = np.abs(np.gradient(np.unwrap(np.angle(ahead)), SPACING)) + 1e-9
         return cls(places, levels, comfortable, np.maximum(np.minimum(np.sqrt(1.8 / bend), 2.0 / bend), 0.15))
 
@@ -84,6 +81,14 @@ class Route:
         samples, at = np.arange(len(self.places)), np.array(distances) / SPACING
         facing = np.interp(at, samples, np.unwrap(np.angle(np.gradient(self.places))))
         return Path(np.interp(at, samples, self.places), facing), np.array(distances)
+
+
+def comfortable_speed(grade: FloatArray, rough: FloatArray) -> FloatArray:
+    """m/s, on ground with this rise over run, and with steps or kinks `rough` metres high."""
+    return np.minimum(
+        np.interp(grade, (0.08, 0.2, 0.36, 0.55), (MAX_SPEED, 2.0, 1.2, 0.7)),
+        np.interp(rough, (0.03, 0.08, 0.15), (MAX_SPEED, 1.3, 0.75)),
+    )
 
 
 def _resampled(curve: FloatArray) -> np.ndarray:

@@ -3,6 +3,7 @@
 It is the gait table, bent to the body as it really is: each swinging foot aims at a foothold that would
 bring the body to the wanted velocity, clears the ground on the way, and is reached by inverse kinematics.
 It runs `LEAD` frames ahead of the body, because the servos lag by that much.
+Its gains were found by an evolution strategy, and then moved towards what looks natural.
 """
 
 import cmath
@@ -15,7 +16,7 @@ from rlmuscle.arrays import FloatArray
 from rlmuscle.crowd import cycles
 from rlmuscle.crowd.build import LEG
 from rlmuscle.crowd.cycles import look_up, rocker
-from rlmuscle.crowd.footholds import best_shift, foothold, hump, swing_height
+from rlmuscle.crowd.footholds import best_shift, foothold, hump, side_shift, swing_height
 from rlmuscle.crowd.joints import ANGLE, ANGLES, LEGS
 from rlmuscle.crowd.kinematics import clamp, orient, outward, reach, wrapped
 from rlmuscle.crowd.physics import FPS, Record
@@ -46,6 +47,12 @@ STRIDE = np.dtype(
         ("speed", "f8"),  # m/s, at which the table is read
         ("rate", "f8"),  # strides a second
         ("grade", "f8"),  # of the ground, in the direction of travel
+        ("care", "f8"),  # 1 allows for steep ground as below; training starts with 0
+        ("wary", "?"),  # of edges that run along the foot; training starts without
+        ("aside", "f8", (2,)),
+        ("up", "f8"),  # from 0 on the level to 1 on stairs that go up
+        ("down", "f8"),
+        ("steep", "f8"),  # either way, or across
         ("base", "f8"),  # m, the height of the ground that the pelvis stands over
         ("swinging", "i8", (2,)),
         ("place", "c16", (2, 2)),
@@ -141,9 +148,12 @@ def advance(
     stride.turning += 0.4 * (turning - stride.turning)
     stride.heading += stride.turning / FPS
     speed = max((stride.wanted / ahead).real, 0.0) * 0.6 + 0.4 * max((velocity / ahead).real, 0.0)
-    hurry = 1.0 + 2.2 * min(stride.grade**2, 0.4) * min(
-        speed / (0.6 * pace), 1.0
-    )  # steep ground: short steps
+    stride.up = stride.care * clamp(2.0 * stride.grade, 0.0, 1.0)
+    stride.down = stride.care * clamp(-2.0 * stride.grade, 0.0, 1.0)
+    uneven = stride.care * min(abs(stride.level[0, 0] - stride.level[1, 0]) / (0.2 * stride.leg), 1.0)
+    stride.steep += 0.2 * (max(stride.up, stride.down, uneven) - stride.steep)
+    shortening = 2.2 - 0.4 * stride.up - 0.8 * stride.down  # of steps, on steep ground
+    hurry = 1.0 + shortening * min(stride.grade**2, 0.4) * min(speed / (0.6 * pace), 1.0)
     stride.speed += 0.25 * (speed / (pace * hurry) - stride.speed)
     look_up(table, stride.speed, stride.phase, stride.rows[0])
     stride.rate = (
@@ -151,7 +161,7 @@ def advance(
         * hurry
         * haste
         * (1 + 0.35 * max(1 - stride.speed, 0.0))
-        * (1 + 1.0 * min(abs(stray), 1.0) ** 2)
+        * (1 + (1.0 - 0.4 * stride.steep) * min(abs(stray), 1.0) ** 2)
         / pace
     )
     if stride.stepping:
@@ -173,7 +183,7 @@ def advance(
             _aim(stride, body, tile, side, phase, nudge)
             landed = min(stride.level[side, 1], stride.level[1 - side, stride.swinging[1 - side]])
             if phase > 0.5:
-                base += _ease(phase, 0.5, 0.97) * (landed - base)
+                base += _ease(phase, 0.5, 0.97 + 0.18 * stride.steep) * (landed - base)
         elif 0.08 < phase < 0.62 * duty or not stride.stepping:
             _settle(stride, body, tile, side)
     stride.base += 0.6 * (base - stride.base)
@@ -191,6 +201,10 @@ def _settle(stride: Record, body: Record, tile: FloatArray, side: int) -> None:
         ball - cmath.rect(stride.sole[1], stride.yaw[side, 0]) - stride.place[side, 0]
     )
     _lay(stride, tile, side, 0, 0.5)
+    real = (
+        min(body.places[4 * side, 2], body.places[4 * side + 1, 2]) - body.balls[0, 3] + 0.2 * stride.sole[1]
+    )
+    stride.level[side, 0] -= stride.care * max(stride.level[side, 0] - real, 0.0)  # it missed the tread
 
 
 @njit(cache=True)
@@ -210,6 +224,7 @@ def _aim(stride: Record, body: Record, tile: FloatArray, side: int, phase: float
     offset = wanted * (remaining + half_stance) + complex(1.1 * stray.real, 1.15 * stray.imag) * remaining
     offset += pace * complex(0.13 * stray.real, 0.135 * stray.imag) + nudge
     offset += complex(-0.08 * stride.leg, sign * (stride.width - 0.025 * pace))
+    offset += stride.leg * (0.06 * stride.up + 0.075 * stride.down) + 0.04 * stride.steep * stray.real
     pelvis = complex(body.qpos[0], body.qpos[1])
     other = (stride.place[1 - side, stride.swinging[1 - side]] - pelvis) / ahead
     offset -= 1j * 0.9 * other.imag * remaining / pace  # it falls away from the other foot
@@ -223,8 +238,13 @@ def _aim(stride: Record, body: Record, tile: FloatArray, side: int, phase: float
     stride.yaw[side, 1] = heading + sign * TOE_OUT
     if phase < 0.9 or first:
         before = 0.0 if first else ((stride.place[side, 1] - stride.free[side]) / ahead).real
-        stride.shift[side] = best_shift(tile, stride.free[side], ahead, _sole(stride), before)
-    stride.place[side, 1] = stride.free[side] + stride.shift[side] * ahead
+        margin = -0.15 * stride.sole[1] * stride.up
+        stride.shift[side] = best_shift(
+            tile, stride.free[side] + margin * ahead, ahead, _sole(stride), before
+        )
+        shifted, before = stride.free[side] + stride.shift[side] * ahead, 0.0 if first else stride.aside[side]
+        stride.aside[side] = side_shift(tile, shifted, ahead, _sole(stride), before) if stride.wary else 0.0
+    stride.place[side, 1] = stride.free[side] + complex(stride.shift[side], stride.aside[side]) * ahead
     _lay(stride, tile, side, 1, share)
     start, end, low, high = (
         stride.place[side, 0],
@@ -232,7 +252,12 @@ def _aim(stride: Record, body: Record, tile: FloatArray, side: int, phase: float
         stride.level[side, 0],
         stride.level[side, 1],
     )
-    stride.hump[side] += share * (hump(tile, start, end, low, high, ahead, _sole(stride)) - stride.hump[side])
+    needed = hump(tile, start, end, low, high, ahead, _sole(stride))
+    if stride.wary:
+        for edge in (0.35j * stride.sole[1] * ahead, -0.35j * stride.sole[1] * ahead):
+            needed = max(needed, hump(tile, start + edge, end + edge, low, high, ahead, _sole(stride)) - 0.03)
+    needed += stride.care * (0.35 * clamp(high - low, 0.0, 0.2) + 0.2 * clamp(low - high, 0.0, 0.2))
+    stride.hump[side] += share * (needed - stride.hump[side])
 
 
 @njit(cache=True)
@@ -248,6 +273,7 @@ def _pose(stride: Record, body: Record) -> None:
     real_pitch, real_roll = math.asin(clamp(root[2, 1], -1.0, 1.0)), math.atan2(-root[2, 0], root[2, 2])
     heading = stride.heading + table[cycles.YAW]
     pitch, roll = table[cycles.PITCH] + 0.25 * clamp(stride.grade, 0.0, 0.6), table[cycles.ROLL]
+    pitch -= 0.04 * stride.up + 0.08 * stride.down
     for side in range(2):
         sign, row, phase = 1 - 2 * side, stride.rows[side], (stride.phase + side / 2) % 1.0
         duty, swinging = row[cycles.DUTY], stride.swinging[side]
@@ -259,6 +285,7 @@ def _pose(stride: Record, body: Record) -> None:
             roll + loose * (real_roll - roll) + (1 - loose) * sign * 0.11 * stride.swinging[1 - side],
         )
         progress = row[cycles.PROGRESS] if swinging else 0.0
+        progress += 0.2 * stride.steep * progress * (1.0 - progress)
         place = stride.place[side, 0] + progress * (stride.place[side, 1] - stride.place[side, 0])
         slope = stride.slope[side, 0] + progress * (stride.slope[side, 1] - stride.slope[side, 0])
         yaw = stride.yaw[side, 0] + progress * wrapped(stride.yaw[side, 1] - stride.yaw[side, 0])
@@ -266,6 +293,7 @@ def _pose(stride: Record, body: Record) -> None:
         tip = row[cycles.FOOT_PITCH]
         if tip < 0.0:
             tip *= 1.0 - min(1.5 * abs(stride.grade), 0.9)  # on steep ground, feet land flat
+        tip += 0.08 * stride.down * progress - 0.15 * stride.up * max(tip, 0.0)
         forward, above = rocker(tip, stride.sole[0], stride.sole[1], stride.depth)
         lift = math.sin(math.pi * clamp((phase - duty) / (1 - duty), 0.0, 1.0))
         toe = max(tip, 0.0) * (stride.sole[2] - stride.sole[1]) * progress
@@ -281,13 +309,12 @@ def _pose(stride: Record, body: Record) -> None:
         real_drop = body.qpos[2] + z + body.velocity[2] * LEAD / FPS - level - above
         length = math.sqrt(thigh**2 + shin**2 + 2 * thigh * shin * math.cos(row[LEGS[0] + 3]))
         out = row[cycles.AHEAD] * stride.leg
-        raised = max(level - stride.base, 0.0)
+        raised = max(level - stride.base, 0.0) - 0.025 * stride.steep * stride.leg
         length = math.hypot(out, max(math.sqrt(max(length**2 - out**2, 0.0)) - raised, 0.3 * stride.leg))
         drop = math.sqrt(max(length**2 - abs(span) ** 2, 0.5 * length**2 - out**2, 0.01))
         even = max(1.0 - 3.0 * abs(stride.grade) - 15.0 * stride.hump[side], 0.0)
-        reaching = even * (
-            _ease(phase, 0.8, 0.94) if swinging else 1.0 * (phase < 0.3)
-        )  # for the heel to strike
+        # It straightens for the heel to strike.
+        reaching = even * (_ease(phase, 0.8, 0.94) if swinging else 1.0 * (phase < 0.3))
         drop = max(drop + loose * (1.0 - 0.2 * reaching) * (real_drop - drop), 0.25 * stride.leg)
 
         twist = clamp(wrapped(yaw - heading - loose * wrapped(real_heading - heading)), -0.7, 0.7)
@@ -304,6 +331,7 @@ def _pose(stride: Record, body: Record) -> None:
         load = (1.0 - loose) * (0.62 / duty) ** 0.8
         stride.angles[LEGS[side] + 3] -= load * 0.05 * stride.angles[LEGS[side] + 3]
         stride.angles[LEGS[side]] += load * 0.05 * stride.angles[LEGS[side] + 3]
+        stride.angles[LEGS[side] + 3] -= load * 0.07 * stride.steep * stride.angles[LEGS[side] + 3]
         push_off = min(stride.speed, 1.0) * _ease(phase, 0.25 * duty, 0.8 * duty)
         stride.angles[LEGS[side] + 4] += load * 0.18 * push_off
         stride.angles[_SPREAD[side]] -= sign * stride.spread

@@ -63,7 +63,7 @@ class Walkers:
         self.bodies, self.table = Bodies(builds, tiles), table
         self.strides, self.state = np.zeros(len(builds), STRIDE), np.zeros(len(builds), WALKER)
         self.places, self.facing = np.zeros((len(builds), 1), complex), np.zeros((len(builds), 1))
-        self.state["neighbours"][..., 0] = FAR
+        self.state["neighbours"][..., 0], self.strides["care"], self.strides["wary"] = FAR, 1.0, True
         for build, stride, state in zip(builds, self.strides, self.state, strict=True):
             hip, shoulder = np.abs(build.skeleton.joints[[INDEX["thigh.L"], INDEX["upper_arm.L"]], 0])
             flank = hip + build.radii[INDEX["thigh.L"]] + 1.3 * build.radii[INDEX["forearm.L"]]

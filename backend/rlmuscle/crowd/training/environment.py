@@ -46,6 +46,8 @@ class Lesson:
     hasty: float = 0.4  # the share of paths on terrain that go up to the top speed, and not to half of it
     pushed: float = 0.3
     passed: float = 0.15  # by other people
+    care: float = 0.0  # see `stepping.STRIDE`
+    wary: bool = False
     promotion: int = 1  # levels, for an episode without a fall; a fall costs one
 
 
@@ -66,8 +68,11 @@ class WalkingEnvironment:
         tiles = [random_tile(random, kind, size * HARDEST[kind]) for kind in KINDS[1:] for size in sizes]
         builds = [random_build(random, (1.25, 2.05), (32, 125)) for _ in range(count // 4)]
         self.walkers = Walkers(
-            [builds[index // 4] for index in range(count)], np.array([0 * tiles[0], *tiles]), table
+            [builds[index // 4] for index in range(count)],
+            np.array([0 * tiles[0], *tiles]),
+            table,
         )
+        self.walkers.strides["care"], self.walkers.strides["wary"] = lesson.care, lesson.wary
         legs, masses = np.array([(build.leg, build.mass) for build in self.walkers.bodies.builds]).T
         self.pace, self.power = np.sqrt(legs / LEG), masses * GRAVITY * np.sqrt(GRAVITY * legs)
         self.kind, self.pushed, self.passed = (

@@ -35,8 +35,13 @@ SYMMETRY = 2.0
 
 def schedule(round_: int) -> tuple[Lesson, float]:
     """A round's lesson, and its share of the learning rate."""
-    lesson = Lesson() if round_ < 8 else Lesson(kinds=(0.25, 0.15, 0.5, 0.1), hasty=0.25, promotion=3)
-    return lesson, float(np.interp(round_, (0, 10, 50), (1.0, 0.7, 0.15)))
+    rate = float(np.interp(round_, (0, 10, 50), (1.0, 0.7, 0.15)))
+    if round_ < 8:
+        return Lesson(), rate
+    lesson = Lesson(kinds=(0.25, 0.15, 0.5, 0.1), hasty=0.25, care=1.0, promotion=3)
+    if round_ < 20:
+        return lesson, rate
+    return replace(lesson, hasty=0.4, wary=True), float(np.interp(round_, (20, 36), (0.5, 0.15)))
 
 
 def asymmetry(actor: nn.Module, observations: Tensor) -> Tensor:
