@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 from rlmuscle.demo_motion import demo_motion
 from rlmuscle.errors import InputError
 from rlmuscle.rig import Clip, map_rig, read_bvh, retarget, retarget_motion, sample_motion
+from rlmuscle.rig.actor import perform
 from rlmuscle.skeleton import INDEX, SEGMENTS, Motion
 from tests.rig.mannequin import build, bvh_text, degrees_between, placed, true_skeleton
 from tests.rig.test_bvh import TEXT, read
@@ -49,6 +50,22 @@ def test_a_zero_pose_that_is_not_human_is_calibrated_away(tmp_path: Path, seed: 
     motion = retarget_motion(routine_clip(tmp_path, axes=axes), ACTOR, 30)
     errors = degrees_between(motion.rotation, ROUTINE.rotation).max(axis=0)
     assert max(error for name, error in zip(SEGMENTS, errors, strict=True) if "hand" not in name) < 8
+
+
+def test_a_cartwheel_keeps_the_shoulders_in_a_human_range(data_dir: Path) -> None:
+    clip = read_bvh(data_dir / "motions" / "accad_Female1_D6_CartWheel.bvh")
+    turns = retarget_motion(clip, ACTOR, clip.fps).rotation @ ACTOR.orientation
+    recorded = perform(clip).turns
+    thorax, clavicle, arm = (turns[:, INDEX[name]] for name in ("thorax", "clavicle.R", "upper_arm.R"))
+    played, captured = (
+        degrees_between(thorax, clavicle),
+        degrees_between(recorded["thorax"], recorded["clavicle.R"]),
+    )
+    assert played.max() < 45.01 < 100 < captured.max()
+    np.testing.assert_allclose(played[captured < 30], captured[captured < 30], atol=0.1)
+    np.testing.assert_allclose(
+        degrees_between(thorax, arm), degrees_between(recorded["thorax"], recorded["upper_arm.R"]), atol=0.1
+    )
 
 
 @pytest.mark.parametrize("fps", [12, 24, 59.94])

@@ -10,7 +10,19 @@ from rlmuscle.rig.actor import Performance, perform
 from rlmuscle.rig.bvh import Clip
 from rlmuscle.rig.posing import moved_tips, pose, smooth
 from rlmuscle.rig.rest_pose import Points
-from rlmuscle.rig.rotations import X, Z, about, blend, dot, frame, norm, smoothstep
+from rlmuscle.rig.rotations import (
+    X,
+    Z,
+    about,
+    blend,
+    dot,
+    frame,
+    inverse,
+    norm,
+    rotation_vector,
+    smoothstep,
+    unit,
+)
 from rlmuscle.skeleton import INDEX, SIDES, Motion, Skeleton
 
 TOE_THICKNESS = 0.02  # leg lengths, from the end of the toes down to the sole
@@ -18,6 +30,7 @@ FLESH = 0.04  # leg lengths, that any other joint keeps above the floor
 SWIMMING_HEIGHT = 0.3  # leg lengths, that a body with no floor in its clip keeps above the scene's
 FLOOR_SECONDS = 0.04  # the width of the filter on the height correction
 MAX_TOE_BEND = np.radians(65.0)
+CLAVICLE_RANGE = np.radians([30.0, 45.0])  # from the thorax: played as recorded, and never passed
 
 ARMS = [INDEX[f"{name}.{side}"] for name in ("forearm", "hand") for side in SIDES]
 FEET = [INDEX[f"foot.{side}"] for side in SIDES]
@@ -63,6 +76,7 @@ def play(clip: Clip, skeleton: Skeleton, footing: Footing, fps: float) -> Motion
     heading = frame(Z, skeleton.orientation[INDEX["pelvis"], :, 0] + 1e-6 * X) @ start.T
     turns = {name: heading @ turn for name, turn in performance.turns.items()}
     turns |= {f"toes.{side}": turns[f"foot.{side}"] for side in SIDES}
+    turns |= {f"clavicle.{side}": _within_range(turns["thorax"], turns[f"clavicle.{side}"]) for side in SIDES}
     pelvis = leg_length(skeleton) * performance.pelvis @ heading.T
     pelvis[:, :2] += skeleton.joints[INDEX["pelvis"], :2] - pelvis[0, :2]
     floating = pose(skeleton, turns, pelvis, clip.fps)
@@ -92,6 +106,15 @@ def sole_heights(skeleton: Skeleton, footing: Footing, motion: Motion) -> FloatA
         )
         heights[:, side, 1] -= above + footing.depth  # the forefoot rolls like a ball of this radius
     return heights
+
+
+def _within_range(thorax: FloatArray, clavicle: FloatArray) -> FloatArray:
+    """Some captures give the clavicle much of the arm's swing, which drives the shoulder into the neck."""
+    free, limit = CLAVICLE_RANGE
+    turn = rotation_vector(inverse(thorax) @ clavicle)
+    beyond = np.maximum(norm(turn) - free, 0.0)
+    angle = norm(turn) - beyond + (limit - free) * np.tanh(beyond / (limit - free))
+    return thorax @ about(unit(turn), angle)
 
 
 def _floor_under(
