@@ -4,6 +4,7 @@ A shape key moves every vertex of its mesh, so all muscles together need ten tim
 Here each muscle blends its own few, out of a table: the vertices of a mesh that is in no scene.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
@@ -14,6 +15,7 @@ from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.wire import Tiers
 
 from . import PREFIX
+from .building import deselect
 
 NAME = f"{PREFIX}Corrections"
 _SHAPES, _TIER = ("position", "second", "third"), "tier"
@@ -25,16 +27,16 @@ def add_blend(obj: Object, first: int, tiers: Tiers, from_mesh: FloatArray) -> N
         return
     # A vertex's offset is read off a running sum over all rows. Alternate signs keep that sum precise.
     signs = np.repeat(1 - 2 * (np.arange(len(tiers.depth)) % 2), tiers.depth).astype(np.float32)
-    to_mesh = np.linalg.pinv(from_mesh[:3, :3]).T.astype(np.float32)
-    shapes = (tiers.shapes.reshape(-1, 3) @ to_mesh).reshape(-1, 3, 3) * signs[:, None, None]
+    shapes = tiers.shapes * signs[:, None, None]
     table = _table(f"{PREFIX}Shapes", shapes[:, 0])
     for column in (1, 2):
         _store(table.data, _SHAPES[column], shapes[:, column])
     _store(table.data, _TIER, tiers.tier)
     ends = _store(obj.data, f"{PREFIX}last_row", np.cumsum(tiers.depth) - 1)
-    weights = _table(f"{PREFIX}Weights", np.pad(tiers.weights, ((1, 1), (0, 0), (0, 0))).reshape(-1, 3))
+    history = np.concatenate([tiers.scales, np.pad(tiers.weights, ((1, 1), (0, 0), (0, 0)))])
+    weights, to_mesh = _table(f"{PREFIX}Weights", history.reshape(-1, 3)), np.linalg.pinv(from_mesh[:3, :3])
     modifier = obj.modifiers.new(NAME, "NODES")
-    modifier.node_group = _blend_tree(table, weights, ends, first, *tiers.weights.shape[:2])
+    modifier.node_group = _blend_tree(table, weights, ends, to_mesh, first, *tiers.weights.shape[:2])
     modifier.show_expanded = False
     obj.modifiers.move(len(obj.modifiers) - 1, 0)
 
@@ -43,8 +45,7 @@ def _table(name: str, positions: FloatArray) -> Object:
     mesh = bpy.data.meshes.new(name)
     mesh.vertices.add(len(positions))
     mesh.attributes["position"].data.foreach_set("vector", positions.astype(np.float32).ravel())
-    if selection := mesh.attributes.get(".select_vert"):
-        mesh.attributes.remove(selection)
+    deselect(mesh)
     return bpy.data.objects.new(name, mesh)
 
 
@@ -87,6 +88,21 @@ class _Tree:
     def math(self, operation: str, *inputs: Any) -> NodeSocket:
         return self("ShaderNodeMath", *inputs, operation=operation)
 
+    def vector(self, operation: str, *inputs: Any) -> NodeSocket:
+        return self("ShaderNodeVectorMath", *inputs, operation=operation)
+
+    def both(self, packed: NodeSocket) -> tuple[NodeSocket, NodeSocket]:
+        """The two vectors that one holds: itself, and its signed fraction."""
+        return packed, self.vector("WRAP", packed, (0.5,) * 3, (-0.5,) * 3)
+
+    def blend(
+        self, vectors: Iterable[Any], shares: NodeSocket, total: NodeSocket | None = None
+    ) -> NodeSocket:
+        """Three vectors, each times a component of `shares`, added to `total`."""
+        for vector, share in zip(vectors, self.node("ShaderNodeSeparateXYZ", shares).outputs, strict=True):
+            total = self.vector("MULTIPLY_ADD", vector, share, total)
+        return total
+
     def attribute(self, name: str, kind: str = "FLOAT_VECTOR") -> NodeSocket:
         return self("GeometryNodeInputNamedAttribute", name, data_type=kind)
 
@@ -99,7 +115,7 @@ class _Tree:
 
 
 def _blend_tree(
-    shapes: Object, weights: Object, last_row: str, first: int, frames: int, tiers: int
+    shapes: Object, weights: Object, last_row: str, to_mesh: FloatArray, first: int, frames: int, tiers: int
 ) -> NodeTree:
     tree = bpy.data.node_groups.new(NAME, "GeometryNodeTree")
     for side in ("INPUT", "OUTPUT"):
@@ -107,30 +123,29 @@ def _blend_tree(
     new = _Tree(tree)
     mesh, index, history = new("NodeGroupInput"), new("GeometryNodeInputIndex"), new.geometry(weights)
 
-    # One point for each tier, placed at its three weights of this moment.
     time = new.math("SUBTRACT", new.node("GeometryNodeInputSceneTime").outputs["Frame"], first - 1)
-    before = new.math("MULTIPLY_ADD", new.math("FLOOR", time), tiers, index)
-    around = new.row(history, before), new.row(history, new.math("ADD", before, tiers))
-    now = new(
-        "GeometryNodePoints",
-        tiers,
-        new("ShaderNodeMix", new.math("FRACT", time), *around, data_type="VECTOR"),
-    )
 
-    shares = new.node("ShaderNodeSeparateXYZ", new.row(now, new.attribute(_TIER, "INT"))).outputs
+    def stored(place: NodeSocket | int) -> NodeSocket:
+        """The history has the two scales of each tier, and then its weights frame by frame."""
+        return new.row(history, new.math("MULTIPLY_ADD", place, tiers, index))
+
+    around = [new.both(stored(new.math("ADD", new.math("FLOOR", time), place))) for place in (2, 3)]
+    halves = zip(*(new.both(new.attribute(name)) for name in _SHAPES), strict=True)
     blend = None
-    for name, share in zip(_SHAPES, shares, strict=True):
-        blend = new("ShaderNodeVectorMath", new.attribute(name), share, blend, operation="MULTIPLY_ADD")
+    for half, (vectors, before, after) in enumerate(zip(halves, *around, strict=True)):
+        now = new("ShaderNodeMix", new.math("FRACT", time), before, after, data_type="VECTOR")
+        points = new(
+            "GeometryNodePoints", tiers, new.vector("MULTIPLY", now, stored(half))
+        )  # one for each tier
+        blend = new.blend(vectors, new.row(points, new.attribute(_TIER, "INT")), blend)
     running = new("GeometryNodeAccumulateField", blend, data_type="FLOAT_VECTOR")
     so_far = new.row(new.geometry(shapes), new.attribute(last_row, "INT"), running)
     previous = new.node("GeometryNodeFieldAtIndex", data_type="FLOAT_VECTOR")
     tree.links.new(so_far, previous.inputs["Value"])
     tree.links.new(new.math("SUBTRACT", index, 1), previous.inputs["Index"])
-    own = new("ShaderNodeVectorMath", so_far, previous.outputs["Value"], operation="SUBTRACT")
+    own = new.blend(to_mesh.T.tolist(), new.vector("SUBTRACT", so_far, previous.outputs["Value"]))
     sign = new.math("MULTIPLY_ADD", new.math("MODULO", index, 2), -2, 1)
-    moved = new(
-        "GeometryNodeSetPosition", mesh, None, None, new("ShaderNodeVectorMath", own, sign, operation="SCALE")
-    )
+    moved = new("GeometryNodeSetPosition", mesh, None, None, new.vector("SCALE", own, sign))
 
     playing = new.math("COMPARE", time, (frames + 1) / 2, (frames + 1) / 2 - 1e-3)
     new.node("NodeGroupOutput", new("GeometryNodeSwitch", playing, mesh, moved, input_type="GEOMETRY"))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import bpy
 import numpy as np
-from bpy.types import Collection, Object
+from bpy.types import Collection, Mesh, Object
 
 from rlmuscle.arrays import FloatArray, IntArray
 
@@ -19,9 +19,17 @@ def new_mesh_object(name: str, vertices: FloatArray, faces: IntArray, collection
     mesh.polygons.add(len(faces))
     mesh.polygons.foreach_set("loop_start", np.arange(0, faces.size, faces.shape[1], dtype=np.int32))
     mesh.update(calc_edges=True)
+    deselect(mesh)
     obj = bpy.data.objects.new(name, mesh)
     collection.objects.link(obj)
     return obj
+
+
+def deselect(mesh: Mesh) -> None:
+    """New elements are selected, which takes room in the file."""
+    for name in (".select_vert", ".select_edge", ".select_poly"):
+        if selection := mesh.attributes.get(name):
+            mesh.attributes.remove(selection)
 
 
 def bind(obj: Object, armature: Object, bones: Sequence[str], weights: FloatArray) -> None:

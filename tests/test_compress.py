@@ -12,6 +12,7 @@ from rlmuscle.character import Animation
 from rlmuscle.results import Chunk, MuscleSurface
 from rlmuscle.settings import Settings
 from rlmuscle.skeleton import Figure, Motion, Skeleton
+from rlmuscle.tiers import fit_tiers
 from rlmuscle.wire import Job, Tiers
 
 HALF_MILLIMETRE = 0.5e-3
@@ -21,7 +22,10 @@ def played(basis):
     if not isinstance(basis, Tiers):
         return np.einsum("fs,svc->fvc", basis.weights, basis.shapes)
     frames = np.zeros((len(basis.depth), len(basis.weights), 3))
-    rows = np.einsum("frs,rsc->rfc", basis.weights[:, basis.tier], basis.shapes)
+    rows = sum(
+        np.einsum("frs,rsc->rfc", (scales * half(basis.weights))[:, basis.tier], half(basis.shapes))
+        for scales, half in zip(basis.scales, (np.copy, lambda packed: packed - packed.round()), strict=True)
+    )
     np.add.at(frames, np.repeat(np.arange(len(basis.depth)), basis.depth), rows)
     return frames.swapaxes(0, 1)
 
@@ -47,6 +51,18 @@ def test_noise_and_a_lone_twitch_are_kept_and_still_vertices_stay_still(count):
     basis = fit_basis(frames)
     assert worst(played(basis), frames) <= HALF_MILLIMETRE
     assert not basis.shapes[:, :100].any()
+
+
+@pytest.mark.parametrize(("size", "rows"), [(0.0, 0), (0.01, 2), (3.0, 4)])
+def test_shapes_are_packed_in_pairs_unless_that_costs_too_much_precision(size, rows):
+    random = np.random.default_rng(5)
+    frames = np.einsum(
+        "fs,svc->fvc",
+        random.normal(size=(60, 11)) * 0.7 ** np.arange(11),
+        random.normal(0, size, (11, 90, 3)),
+    )
+    tiers = fit_tiers(frames.astype(np.float32), HALF_MILLIMETRE)
+    assert set(tiers.depth) == {rows} and worst(played(tiers), frames) <= HALF_MILLIMETRE
 
 
 def test_a_mesh_that_never_moves_gets_no_shapes():

@@ -10,7 +10,7 @@ Inside, a motion is an array (3, vertices, frames), and modes are orthonormal co
 import numpy as np
 
 from rlmuscle.arrays import FloatArray
-from rlmuscle.wire import Basis, Tiers
+from rlmuscle.wire import Basis
 
 TOLERANCE = 0.5e-3  # m, the furthest that any vertex may lie from the simulation
 TIER = 3  # modes are added this many at a time
@@ -44,26 +44,6 @@ def fit_basis(frames: FloatArray, tolerance: float = TOLERANCE) -> Basis:
     weights = np.ones_like(modes)
     weights[:, 1:] = (modes - low)[:, 1:] / swing[1:]
     return Basis(shapes, weights)
-
-
-def join_tiers(bases: list[Basis], pieces: list[np.ndarray], vertices: int) -> Tiers:
-    """One mesh's correction from those of its pieces, each a list of vertices. Any others stay still."""
-    depth = np.zeros(vertices, np.int32)
-    for basis, piece in zip(bases, pieces, strict=True):
-        depth[piece] = -(-len(basis.shapes) // TIER)
-    starts = np.cumsum(depth) - depth
-    tier, shapes = np.zeros(depth.sum(), np.int32), np.zeros((depth.sum(), TIER, 3), np.float32)
-    weights, tiers = [], 0
-    for basis, piece in zip(bases, pieces, strict=True):
-        own, spare = np.arange(depth[piece[0]]), (0, -len(basis.shapes) % TIER)
-        rows = starts[piece, None] + own
-        tier[rows] = tiers + own
-        shapes[rows] = np.pad(basis.shapes.swapaxes(0, 1), ((0, 0), spare, (0, 0))).reshape(
-            *rows.shape, TIER, 3
-        )
-        weights.append(np.pad(basis.weights, ((0, 0), spare)))
-        tiers += len(own)
-    return Tiers(depth, tier, shapes, np.hstack(weights).reshape(len(weights[0]), tiers, TIER))
 
 
 def _fit(frames: FloatArray, tolerance: float) -> tuple[FloatArray, FloatArray]:

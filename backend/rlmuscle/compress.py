@@ -12,10 +12,11 @@ from functools import partial
 import numpy as np
 
 from rlmuscle.arrays import FloatArray, IntArray
-from rlmuscle.basis import TOLERANCE, every_frame, fit_basis, join_tiers
+from rlmuscle.basis import TOLERANCE, every_frame, fit_basis
 from rlmuscle.results import Chunk, MuscleSurface
+from rlmuscle.tiers import fit_tiers, join_tiers
 from rlmuscle.unskinning import Unskinning
-from rlmuscle.wire import COMPACT, Basis, Job, Tiers, Window
+from rlmuscle.wire import COMPACT, Job, Tiers, Window
 
 WINDOW_FRAMES = 256
 WINDOW_BYTES = 500_000_000  # dense meshes get shorter windows
@@ -46,11 +47,11 @@ def compress(
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         for first, skin, muscles, tets in _windows(chunks, job, surface, transforms, pool):
             skins = pool.map(store, np.split(skin, np.cumsum(job.mesh_sizes[:-1], dtype=int), axis=1))
-            stored = _tiers(muscles, each_muscle, fit, pool) if form == "compact" else store(muscles)
+            stored = _tiers(muscles, each_muscle, tolerance, pool) if form == "compact" else store(muscles)
             moved = None
             if bones:
                 shifts, pieces = bones(slice(first, first + len(skin)))
-                moved = _tiers(shifts, pieces, fit, pool) if form == "compact" else fit(shifts)
+                moved = _tiers(shifts, pieces, tolerance, pool) if form == "compact" else fit(shifts)
             yield Window(first, tuple(skins), stored, moved, tets)
 
 
@@ -83,8 +84,6 @@ def _windows(
                 tets.clear()
 
 
-def _tiers(
-    frames: FloatArray, pieces: list[IntArray], fit: Callable[[FloatArray], Basis], pool: Executor
-) -> Tiers:
-    bases = pool.map(lambda piece: fit(np.take(frames, np.asarray(piece), axis=1)), pieces)
-    return join_tiers(list(bases), pieces, frames.shape[1])
+def _tiers(frames: FloatArray, pieces: list[IntArray], tolerance: float, pool: Executor) -> Tiers:
+    parts = pool.map(lambda piece: fit_tiers(np.take(frames, np.asarray(piece), axis=1), tolerance), pieces)
+    return join_tiers(list(parts), pieces, frames.shape[1])

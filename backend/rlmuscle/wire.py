@@ -52,13 +52,16 @@ class Basis:
 class Tiers:
     """One mesh's correction over a window, where each piece of the mesh has shapes of its own, in threes.
 
-    Each vertex has some consecutive rows, and moves by the sum of `weights[frame, tier[row]] @ shapes[row]`.
+    Each vertex has some consecutive rows, and moves by the sum of what they give. A row of tier `t` gives
+    `(scales[0, t] * weights[frame, t]) @ shapes[row]`, and the same again with `scales[1, t]` and only the
+    signed fractions of the weights and shapes, which hold three more.
     """
 
     depth: IntArray  # (vertices,), how many rows each has
     tier: IntArray  # (rows,)
-    shapes: FloatArray  # (rows, 3 shapes, 3), m
+    shapes: FloatArray  # (rows, 3 shapes, 3)
     weights: FloatArray  # (frames, tiers, 3 shapes)
+    scales: FloatArray  # (2, tiers, 3 shapes), m
 
 
 @dataclass(frozen=True)
