@@ -6,6 +6,7 @@ cache. Patches never share a write, so the result is the same at any thread coun
 
 import hashlib
 import time
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -150,8 +151,11 @@ class CpuRunner:
     def nbytes(self) -> int:
         return self._state.nbytes + sum(table.nbytes for table in self._tables)
 
-    def read(self) -> FloatArray:
-        return self._state
+    def read(self, addresses: IntArray | None = None) -> FloatArray:
+        return self._state if addresses is None else self._state.take(addresses)
+
+    def play(self, inputs: Iterable[FloatArray]) -> Iterator[FloatArray]:
+        return map(self.run, inputs)
 
     def run(self, inputs: FloatArray) -> FloatArray:
         self._state[self._inputs] = inputs

@@ -70,7 +70,6 @@ def _contact_fields(model: Model, index: int, size: int, homes: FloatArray) -> F
     fields = np.zeros((contact.CONTACT_FIELDS, size), np.float32)
     write(fields, contact.NORMAL, unit(model.tissues[index].areas).T)
     write(fields, contact.HOME_NODE, homes)
-    fields[contact.VISITOR_ONSET] = contact.WIDEST_GAP
     if model.partners:
         partners = model.partners[index]
         write(fields, contact.TIED, partners.tied)

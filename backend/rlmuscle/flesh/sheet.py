@@ -22,7 +22,7 @@ SWINGING = 0.6  # share of the layer's mass that moves with its surface
 DAMPING = 12.0  # 1/s
 BONE_FIRMNESS = 5.0e5  # Pa/m, of the fat over a bone
 LINEAR_SHARE = 0.5  # of the guide; the skin has no fibres to pull it straight, and needs the rounder joints
-SHOWING = 0.8  # how much further than a hard muscle the skin over it rises
+SHOWING = 1.1  # how much further than a hard muscle the skin over it rises
 DRAG = (
     0.9,
     0.15,
@@ -32,7 +32,7 @@ OPEN = 0.25  # net area of a segment's skin over its whole area, above which it 
 DERMIS = 0.002  # adds to the mass
 SLACK = 0.008  # adds to the fat's thickness in its stiffness
 THICKEST = 0.035  # fat; deeper than this, a surface is loose clothing
-TENSION_SPAN = 0.009  # over which the skin's tension spreads a dent
+TENSION_SPAN = 0.008  # over which the skin's tension spreads a dent
 LEASH = 0.04
 BONE_GAP = 0.004
 

@@ -18,7 +18,8 @@ from rlmuscle.flesh.underlay import falloff
 from rlmuscle.results import MuscleSurface
 from rlmuscle.skeleton import Figure, Motion
 
-NODES = 14  # that a vertex follows
+NODES = 10  # that a vertex follows
+LARGEST = 2.0  # correction, over the skin's leash. Only a pose that turns the rig inside out asks for more
 SINGULAR = 0.005  # squared stretch below which the rig's skinning is no longer undone
 
 
@@ -51,6 +52,7 @@ class SkinBinding:
         self._rest = tuple((figure.vertices[free] - self._root).T.astype(np.float32, order="C"))
         self._weights = carriage.weights[free].astype(np.float32)
         self._dual = None if carriage.dual is None else carriage.dual[free].astype(np.float32)
+        self._largest = LARGEST * sheet.constants.leash
         self._free, self._influence = free, influence.astype(np.float32)
 
     def follow(self, nodes: FloatArray, activations: FloatArray, first: int) -> FloatArray:
@@ -65,7 +67,9 @@ class SkinBinding:
         for frame, correction in enumerate(corrections):
             wanted = self._wanted(nodes[frame].T.copy(), activations[frame])
             correction[self._free] = np.stack(self._unskin(wanted, rotation[frame], poses[frame]), -1)
-        return corrections * self._influence[:, None]
+        size = np.sqrt(np.einsum("fvi,fvi->fv", corrections, corrections))
+        corrections *= (self._influence / np.maximum(size / self._largest, 1))[..., None]
+        return corrections
 
     def _wanted(self, nodes: FloatArray, activation: FloatArray) -> FloatArray:
         """(3, vertices): where the nodes carry them, each as if rigid. Hard muscle adds its relief."""

@@ -80,7 +80,7 @@ def limb(cells: int = 4) -> Model:
     assert nodes is not None
     carriage = carry_skin(figure, Motion.at_rest(SKELETON, 1, 24), None, figure.weights[:, 0])
     skin = make_sheet(
-        Body(figure, (), bones, 1.75, 70.0), muscles, sleeves, nodes, carriage, Look(exaggeration=0.55)
+        Body(figure, (), bones, 1.75, 70.0), muscles, sleeves, nodes, carriage, Look(exaggeration=0.5)
     )
     return Model(
         tissues,

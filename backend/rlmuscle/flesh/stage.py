@@ -56,8 +56,8 @@ class Deformation:
         cells = cell_counts(body.muscles, tets)
         tissues = list(map(partial(mesh_muscle, look=look), body.muscles, cells, activations.tendon_slack))
         self.tets = int(6 * cells.prod(1).sum())
-        self._muscles = outer_faces([muscle.name for muscle in body.muscles], tissues)
-        self._tendons = Tendons(body, tissues, self._muscles)
+        self.muscles = outer_faces([muscle.name for muscle in body.muscles], tissues)
+        self._tendons = Tendons(body, tissues, self.muscles)
         self.surface = self._tendons.surface
 
         self._influence = freedom(figure) * (1.0 if look.influence is None else look.influence)
@@ -66,7 +66,7 @@ class Deformation:
         self._carriage = carry_skin(figure, motion, skinning, freedom(figure))
         skeleton, carried = self._carriage.skeleton, self._carriage.motion
         sleeves = Sleeves(tissues)
-        sheet = make_sheet(body, self._muscles, sleeves, nodes, self._carriage, look) if nodes else None
+        sheet = make_sheet(body, self.muscles, sleeves, nodes, self._carriage, look) if nodes else None
         fleshed = ~np.isin(figure.skeleton.names, STILL[1:])
         bones = bone_fields(body.bones, VOXEL * body.height, fleshed)
         self.model = Model(tissues, len(skeleton.joints), bones, sleeves.partners(), sheet)
@@ -115,9 +115,7 @@ class Deformation:
         """The whole motion, or what follows a chunk of it."""
         solver, sheet = self.solver(after.state if after else None), self.model.skin
         skin = (
-            SkinBinding(self._figure, sheet, self._muscles, self._carriage, self._influence)
-            if sheet
-            else None
+            SkinBinding(self._figure, sheet, self.muscles, self._carriage, self._influence) if sheet else None
         )
         for first in range(after.first + len(after.skin) if after else 0, self._motion.frames, CHUNK_FRAMES):
             origins = self._motion.position[first : first + CHUNK_FRAMES, :1].astype(np.float32)

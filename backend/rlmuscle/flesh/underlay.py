@@ -12,13 +12,13 @@ from rlmuscle.flesh.nodes import Nodes
 from rlmuscle.results import MuscleSurface
 from rlmuscle.rig.rotations import unit
 
-RELIEF_GAIN = 2.5  # makes up for the blur
+RELIEF_GAIN = 4.0  # makes up for the blur
 RELIEF_NODES = 32
 # Lengths, over the body's height:
 LAYER = 0.007  # depth over which deeper tissue loses its say
 REACH = 0.06  # distance at which skin no longer feels a muscle
 SLACK = 0.004  # by which a muscle may stand out of the skin and still count as under it
-RELIEF = 0.004  # the most that a hard muscle's form stands out or sinks in
+RELIEF = 0.0065  # the most that a hard muscle's form stands out or sinks in
 RELIEF_SPAN = 0.025  # radius within which a form counts as relief
 RELIEF_FAT = 0.012  # thickness of fat that halves it
 

@@ -35,10 +35,11 @@ FIRMNESS = 1.0e7  # Pa/m
 MOST_PRESSURE = 4.0e4  # Pa
 WIDEST_GAP = 0.001  # m: contact begins here, or where the two lie at rest if that is closer
 TIE_REACH = 0.006  # m of stretch, past which a tie pulls no harder
-OVERHANG = 0.006  # m past the end of a muscle, over which its contact fades
+OVERHANG = 0.0025  # m beside the point that it follows, at which a vertex is out of contact
 DEEPEST_PARTNER = 0.02  # m behind a face, at which a vertex is taken to have passed through
 DEEPEST_VISITOR = 0.008
 IDLE = 0.003  # m: a visitor this far away may give way to another
+RECOVERY = 0.05  # of a vertex's offset from its guide, by which an overlap is undone in an exchange
 PROBATION = 2.0  # exchanges in which a new visitor's point is found, before it may push
 FAR = 1.0  # m
 
@@ -49,7 +50,7 @@ PARTNER = 4  # (4) its tissue's record, s and t, and its distance; then the same
 VISITOR = 8
 REST_DISTANCE = 12  # of the first partner
 VISITOR_ONSET = 13
-ACQUAINTANCE = 14  # exchanges since the visitor came
+ACQUAINTANCE = 14  # exchanges for which it has met the visitor
 HOME_NODE = 15  # the record of the skin's node over the vertex at rest
 NODE = 16  # and now
 COVER = 17  # the least depth under the skin
@@ -104,11 +105,12 @@ def follow(
     field: int,
     point: Vector,
     outward: Vector,
-    deepest: Real,
+    limits: tuple[Real, Real],
 ) -> tuple[Real, Vector, Real]:
     """Step towards the point of a partner whose interpolated normal meets the vertex.
 
-    Gives the distance, that normal, and 0 to 1 for how well they meet.
+    Gives the distance, that normal, and 0 to 1 for how well they meet. They do not where the vertex is
+    further behind the point, or further beside it, than the `limits`.
 
     A tissue's record is its first slot's, and its cells each way.
     """
@@ -133,22 +135,38 @@ def follow(
 
     # Least squares, damped as far off a rim as the normals fan out.
     ss, st, tt = (dot(s_tangent, s_tangent), dot(s_tangent, t_tangent), dot(t_tangent, t_tangent))
-    damping = distance * distance + 1e-7
+    damping = 1.5 * dot(apart, apart) + 1e-6
     shrink = 1.0 / ((ss + damping) * (tt + damping) - st * st)
     along, around = (dot(aside, s_tangent) * shrink, dot(aside, t_tangent) * shrink)
-    s = s_cell + s + clamp((tt + damping) * along - st * around, -0.7, 0.7)
-    t = t_cell + t + clamp((ss + damping) * around - st * along, -0.7, 0.7)
-    put(state, own, field + 1, clamp(s, 0.0, cells[0]))
-    put(state, own, field + 2, t + girth * (positive(-t) - positive(t - girth)))
+    s_next = clamp(s_cell + s + clamp((tt + damping) * along - st * around, -0.7, 0.7), 0.0, cells[0])
+    t_step = clamp((ss + damping) * around - st * along, -0.7, 0.7)
+    t_next = t_cell + t + t_step
+    put(state, own, field + 1, s_next)
+    put(state, own, field + 2, t_next + girth * (positive(-t_next) - positive(t_next - girth)))
+    aside = add_scaled(add_scaled(aside, s_tangent, s_cell + s - s_next), t_tangent, -t_step)
 
     # A vertex that looks away from the face, or lies far behind it, is on the partner's other side.
     astray = norm(aside)
     meeting = clamp(1.25 - 2.5 * dot(outward, normal), 0.0, 1.0) * clamp(
-        2.0 + 2.0 * distance / deepest, 0.0, 1.0
+        2.0 + 2.0 * distance / limits[0], 0.0, 1.0
     )
-    meeting = meeting * clamp(2.0 - astray * (2.0 / OVERHANG), 0.0, 1.0)
+    meeting = meeting * clamp(2.0 - 2.0 * astray / limits[1], 0.0, 1.0)
     put(state, own, field + 3, np.maximum(distance, 0.0) + (1.0 - positive(meeting)) * (astray + 4.0 * IDLE))
     return (distance, normal, meeting)
+
+
+def _visitor_onset(state: Memory, here: Place, own: Place, distance: Real, meeting: Real) -> Real:
+    """The distance at which a visitor pushes. It starts from where the two first meet, so nothing jumps.
+
+    It grows to the usual gap only where the flesh has left its rest shape, which may overlap as it likes.
+    """
+    known = get(state, own, ACQUAINTANCE)
+    growth = RECOVERY * np.maximum(norm(get3(state, here, at.OFFSET)) - WIDEST_GAP, 0.0)
+    kept = either(get(state, own, VISITOR_ONSET) + growth, -FAR, positive(PROBATION - known))
+    onset = np.minimum(np.maximum(kept, distance), WIDEST_GAP)
+    put(state, own, VISITOR_ONSET, onset)
+    put(state, own, ACQUAINTANCE, np.minimum(known + meeting, PROBATION) * positive(meeting))
+    return onset
 
 
 def touch_muscles(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
@@ -160,7 +178,9 @@ def touch_muscles(state: Memory, table: Memory, row: int, item: int, tick: int) 
     outward = rotate(get4(state, here, at.TURN), get3(state, own, NORMAL))
     area = get(state, here, at.AREA)
 
-    distance, way, meeting = follow(state, table, row, tick, own, PARTNER, point, outward, DEEPEST_PARTNER)
+    distance, way, meeting = follow(
+        state, table, row, tick, own, PARTNER, point, outward, (DEEPEST_PARTNER, OVERHANG)
+    )
     rest = either(get(state, own, REST_DISTANCE), distance, learns)
     put(state, own, REST_DISTANCE, rest)
     pressure, slope = resist(np.minimum(rest, WIDEST_GAP) - distance, FIRMNESS, MOST_PRESSURE)
@@ -171,12 +191,10 @@ def touch_muscles(state: Memory, table: Memory, row: int, item: int, tick: int) 
         state, here, way, touching * (pressure + tie * (rest - distance)), 2.0 * touching * (slope + tie)
     )
 
-    distance, way, meeting = follow(state, table, row, tick, own, VISITOR, point, outward, DEEPEST_VISITOR)
-    known = get(state, own, ACQUAINTANCE)
-    put(state, own, ACQUAINTANCE, np.minimum(known + 1.0, PROBATION + 2.0))
-    meeting = meeting * clamp(0.5 * (known - PROBATION), 0.0, 1.0)
-    onset = np.minimum(get(state, own, VISITOR_ONSET), either(FAR, distance, learns * positive(meeting)))
-    put(state, own, VISITOR_ONSET, onset)
+    distance, way, meeting = follow(
+        state, table, row, tick, own, VISITOR, point, outward, (DEEPEST_VISITOR, OVERHANG)
+    )
+    onset = _visitor_onset(state, here, own, distance, meeting)
     pressure, slope = resist(onset - distance, FIRMNESS, MOST_PRESSURE)
     add_spring(state, here, way, area * meeting * pressure, 2.0 * area * meeting * slope)
 

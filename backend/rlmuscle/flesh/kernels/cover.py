@@ -15,7 +15,7 @@ from rlmuscle.flesh.kernels.table import constant, pose_at
 FIRMNESS = 1.5e6  # Pa/m
 MOST_PRESSURE = 8.0e3  # Pa
 DEEPEST_COVER = 0.003  # m
-LIFTING = 6.0  # firmness with which a muscle lifts the skin, over the fat's
+LIFTING = 4.0  # firmness with which a muscle lifts the skin, over the fat's
 HIGHEST = 0.5  # over the skin's leash: a muscle further out than this has passed through
 STEPS = 2  # from node to node
 
@@ -68,8 +68,10 @@ def rest_on_muscles(state: Memory, table: Memory, row: int, item: int, tick: int
     highest = HIGHEST * constant(state, table, row, col.LEASH)
     firmness = LIFTING * get(state, here, nodes.FAT_NORMAL)
     for field in range(nodes.UNDERNEATH, nodes.UNDERNEATH + 2 * nodes.UNDERNEATH_SIZE, nodes.UNDERNEATH_SIZE):
-        distance, _, meeting = follow(state, table, row, tick, here, field, point, inward, 2.0 * highest)
+        distance, _, meeting = follow(
+            state, table, row, tick, here, field, point, inward, (2.0 * highest, highest)
+        )
         onset = either(get(state, here, field + 4), np.minimum(distance, DEEPEST_COVER), learns)
         put(state, here, field + 4, onset)
-        force, slope = resist(onset - distance, firmness, 0.5 * firmness * highest)
-        add_spring(state, here, inward, -meeting * force, meeting * slope)
+        force, slope = resist(onset - distance, firmness, 0.3 * firmness * highest)
+        add_spring(state, here, inward, -meeting * force, 2.0 * meeting * slope)
