@@ -9,14 +9,17 @@ import numpy as np
 import pytest
 
 from rlmuscle import records, wire
+from rlmuscle.crowd.scene.description import CrowdSettings, Manner
 from rlmuscle.errors import InputError
 from rlmuscle_blender import cli, crowd, crowd_command
+from rlmuscle_blender.crowd_panel import CrowdPanel
 from rlmuscle_blender.crowd_people import people_in, track_of
 from rlmuscle_blender.crowd_sampling import sample_crowd
 from rlmuscle_blender.loading import new_file
 from rlmuscle_blender.meshes import baked_keys, skin_meshes
 from rlmuscle_blender.steps import finish
 from tests.blender.scenes import shown_vertices
+from tests.blender.test_mapping_panel import drawn
 
 
 @pytest.fixture(autouse=True)
@@ -125,6 +128,15 @@ def test_a_preview_is_curves_in_any_unit_and_cancelling_changes_nothing(start):
         points[0].co[:3] == pytest.approx(100 * metric[0], abs=15) and points[-1].co.x > points[0].co.x + 150
     )
     assert blocks() == before and bpy.data.objects["Floor"].hide_get()
+
+
+def test_the_panel_offers_a_start_s_settings_and_takes_selected_characters(start):
+    select(skin_meshes(bpy.data.objects["Armature"])[0])
+    bpy.ops.rlmuscle.add_crowd_entry(entries="characters")
+    bpy.ops.rlmuscle.add_crowd_entry(entries="waypoints")
+    assert start.rlmuscle_crowd.characters[0].object.name == "Armature"
+    start.rlmuscle_crowd.group_size, start.rlmuscle_crowd.goal.timed = 2, True
+    assert {"role", "object", "frame", *vars(Manner()), *vars(CrowdSettings())} <= set(drawn(CrowdPanel))
 
 
 def test_an_animated_obstacle_is_the_box_of_its_children(start):

@@ -14,6 +14,8 @@ PAST = 8  # samples, of which the last is now
 HORIZON = BEAT * KNOTS  # s
 TICK = BEAT / 2  # s, between the points at which plans are compared
 POINTS = 2 * KNOTS + 1  # of which the first is now
+POINT_TIMES = TICK * np.arange(POINTS)
+KNOT_TIMES = BEAT * np.arange(1, KNOTS + 1)  # of the later knots
 
 
 def velocity_basis(times: FloatArray) -> FloatArray:
@@ -37,6 +39,3 @@ def place_basis(times: FloatArray) -> FloatArray:
 def places_at(starts: np.ndarray | complex, velocities: np.ndarray, times: FloatArray) -> np.ndarray:
     """(..., times) from starts (...) and plans (..., KNOTS + 1)."""
     return np.asarray(starts)[..., None] + velocities @ place_basis(times).T
-
-
-POINT_TIMES = TICK * np.arange(POINTS)

@@ -13,6 +13,7 @@ from rlmuscle.crowd.planner.maps import Map
 from rlmuscle.crowd.planner.model import Denoiser, complex_noise, shipped_denoiser
 from rlmuscle.crowd.planner.plans import KNOTS
 
+_AS_GOOD = 3.0  # costs this near count as equal, or else the dullest plan would always win
 _FIRST_NOISE, _LAST_NOISE = 16.0, 0.06
 
 Judge = Callable[[np.ndarray], FloatArray]  # further costs (people, samples) of plans
@@ -49,7 +50,8 @@ class Sampler:
         """Each person's best plan (people, KNOTS + 1), made to fit the others' best."""
         plans = self.draw(seen, random, guide)
         costs = guide.steer(plans, np.inf, firmness=1.0, rounds=2)
-        best = np.argmin(costs + judge(plans) if judge else costs, axis=1)
+        costs += judge(plans) if judge else 0.0
+        best = np.argmax(costs <= costs.min(axis=1, keepdims=True) + _AS_GOOD, axis=1)
         plans = plans[np.arange(len(plans)), best][:, None]
         guide.steer(plans, np.inf, firmness=3.0, rounds=6)
         return plans[:, 0]

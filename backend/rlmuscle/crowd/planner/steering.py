@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from rlmuscle.arrays import BoolArray, FloatArray, IntArray
+from rlmuscle.crowd.planner import pacing
 from rlmuscle.crowd.planner.courtesy import Courtesy
 from rlmuscle.crowd.planner.guidance import (
     AIM,
@@ -20,7 +21,7 @@ from rlmuscle.crowd.planner.guidance import (
     World,
 )
 from rlmuscle.crowd.planner.maps import BOX, Map, box_clearance
-from rlmuscle.crowd.planner.plans import BEAT, HORIZON, KNOTS, PAST, POINT_TIMES, TICK, places_at
+from rlmuscle.crowd.planner.plans import BEAT, KNOT_TIMES, KNOTS, PAST, POINT_TIMES, TICK, places_at
 from rlmuscle.crowd.planner.routes import Router
 from rlmuscle.crowd.planner.sampling import Sampler, observe
 
@@ -29,21 +30,13 @@ REACHED = 0.4  # m
 _PERSONAL_SPACE = 0.4  # m
 _LEEWAY = 0.2
 _FIDGET = 0.2  # m/s; slower than this, people stand
-_BRAKING = 0.6  # m/s²
 _PATIENCE = (
     15  # ticks; someone who gets no nearer to a goal that is close, for this long, stays where they are
 )
 _CLOSE = 2.5  # m
 _TURN = 24  # people, for whom another turn is worth its overhead
 _BATCH = 256  # people in one pass of the network
-_SLOWINGS = np.array([1.0, 0.85, 0.7, 0.55])
-_DELAY_COST = 4.0  # of taking twice as long, beside the judge's costs
-_SOON = 0.2 + np.exp(-((POINT_TIMES / 2.5) ** 4))
-_KNOT_TIMES = BEAT * np.arange(1, KNOTS + 1)
 _NO_VEHICLES = np.zeros((0, len(POINT_TIMES)), BOX)
-
-# From people, and tracks (people, samples, POINTS), to the cost of each point's risk of a fall.
-Judge = Callable[[IntArray, np.ndarray], FloatArray]
 
 
 @dataclass(frozen=True)
@@ -73,8 +66,10 @@ class Surroundings:
     router: Router
     hazard: FloatArray | None = None  # as for the `Router`
     vehicles: Callable[[FloatArray], np.ndarray] = field(default=lambda times: _NO_VEHICLES)  # boxes, by time
-    judge: Judge | None = None
-    comfortable: Callable[[np.ndarray], FloatArray] | None = None  # the top speed at any places
+    judge: pacing.Judge | None = None
+    comfortable: Callable[[np.ndarray], FloatArray] = field(
+        default=lambda places: np.full(len(places), TOP_SPEED)
+    )  # m/s
 
 
 class Steering:
@@ -176,27 +171,12 @@ class Steering:
         seen = observe(self.history[:, ::2], self.velocity, self.ahead, who, map)
         judge = None
         if around.judge:
-            judge = partial(self._risk, around.judge, who)
-            self._slow_for_risk(around.judge, aims)
+            judge = partial(pacing.risk, around.judge, aims)
+            pacing.slow_for_risk(around.judge, aims, np.abs(self.velocity[who]))
         plans = self._sampler.plan(seen, self._random, Guide(aims, world), judge)
         plans[np.abs(plans[:, 1:4]).max(axis=1) < _FIDGET, 1:4] = 0.0
         self.tracks[who] = places_at(self.places[who], plans, POINT_TIMES)
         return plans
-
-    def _risk(self, judge: Judge, who: IntArray, plans: np.ndarray) -> FloatArray:
-        return judge(who, places_at(self.places[who, None], plans, POINT_TIMES)) @ _SOON
-
-    def _slow_for_risk(self, judge: Judge, aims: np.ndarray) -> None:
-        """Lower the pace of those whose route, at a lower pace, is enough safer to be worth the time."""
-        now = np.abs(self.velocity[aims["person"], None, None])
-        paces = np.maximum(aims["pace"][:, None] * _SLOWINGS[:, None], now - 1.0 * _KNOT_TIMES)
-        paces = np.concatenate([np.broadcast_to(now, (*paces.shape[:2], 1)), paces], axis=2)
-        gone, points = places_at(0.0, paces, POINT_TIMES) / ROUTE_SPACING, np.arange(ROUTE_POINTS)
-        tracks = np.array(
-            [np.interp(at, points, route) for at, route in zip(gone, aims["route"], strict=True)]
-        )
-        costs = judge(aims["person"], tracks) @ _SOON + _DELAY_COST * (1.0 / _SLOWINGS - 1.0)
-        aims["pace"] *= np.where(aims["progress"] > 0.0, _SLOWINGS[costs.argmin(axis=1)], 1.0)[:, None]
 
     def _first_way(self, traveller: Traveller) -> complex:
         if not traveller.waypoints:
@@ -215,7 +195,7 @@ class Steering:
         self._stalled[person] += 1
         stalled = self._stalled[person] > _PATIENCE
         if waypoint is waypoints[-1]:
-            self.resting[person] = (distance < REACHED or stalled) and abs(self.velocity[person]) < 0.3
+            self.resting[person] = (distance < 0.5 * REACHED or stalled) and abs(self.velocity[person]) < 0.3
             return
         passed = distance < REACHED or stalled or self._nearest[person] < min(1.0, distance - 0.1)
         if passed and (waypoint.time is None or self.time >= waypoint.time - TICK):
@@ -239,61 +219,34 @@ class Steering:
             aim["gap"] *= np.copysign(1.0, left)
 
     def _lead(self, person: int, aim: np.void) -> None:
-        """Set the route, the pace along it, and the waypoint."""
-        traveller = self.travellers[person]
-        waypoints = traveller.waypoints[self.next[person] :]
-        corners, marks = self.places[person, None], []
+        """Set the route, the pace along it, and the next waypoint."""
+        traveller, now = self.travellers[person], abs(self.velocity[person])
+        waypoints, corners, marks = traveller.waypoints[self.next[person] :], self.places[person, None], []
         for waypoint in waypoints:
             corners = np.append(corners, self.around.router.route(corners[-1], waypoint.place)[1:])
             along = np.append(0.0, np.cumsum(np.abs(np.diff(corners))))
             marks.append(along[-1])
-            if waypoint.time is not None and len(marks) > 1 and along[-1] > TOP_SPEED * HORIZON:
-                break
-        speed, end, first = traveller.speed, marks[-1], waypoints[0]
-        stays = len(waypoints) == 1
-        timed = [
-            (mark, each.time - self.time)
-            for mark, each in zip(marks, waypoints, strict=False)
-            if each.time is not None
-        ]
-        if timed:
-            mark, left = timed[0]
-            slowing = 0.5 * speed / _BRAKING * (mark == marks[-1]) * min(left / 4, 1.0)
-            needed = mark / (left - slowing) if left > TICK else 1.3 * speed
-            if needed < 0.5 * speed and left > 1.0:  # they would dawdle, so they go there and wait
-                end, stays = mark, mark == marks[0]
+        lefts = np.array([each.time for each in waypoints], float) - self.time
+        speed, end = traveller.speed, marks[-1]
+        if len(timed := np.flatnonzero(np.isfinite(lefts))):
+            mark, left = marks[timed[0]], lefts[timed[0]]
+            needed = pacing.punctual_speed(mark, left, speed, stops=mark == end)
+            end = mark if needed < 0.5 * speed and left > 1.0 else end  # rather than dawdle, they wait there
             speed = np.clip(needed, 0.5 * speed, TOP_SPEED)
+            aim["leeway"] *= 2.0  # the waypoint keeps them on time
         else:
             speed *= self._company_pace(person)
-        now = abs(self.velocity[person])
         route = np.interp(np.minimum(ROUTE_SPACING * np.arange(ROUTE_POINTS), end), along, corners)
         aim["route"], allowed = self._courtesy.pass_through(person, route, now, traveller.radius)
-        end, stays = min(end, allowed), stays and allowed == np.inf
-        pace = _paces(self._limits(aim["route"], speed, end), now)
-        speed = min(speed, pace[:3].max() + 0.1)
+        pace = pacing.paces(np.minimum(speed, self.around.comfortable(aim["route"])), min(end, allowed), now)
         aim["pace"], aim["progress"], aim["speed"] = pace, 1.0, 0.0
-        aim["leeway"] *= 1.0 + bool(timed)  # the waypoint keeps them on time
-        slow = np.clip(1.6 - 2.0 * now / speed, 0.0, 1.0) * (self._age[person] >= 0)
+        slow = np.clip(1.6 - 2.0 * now / min(speed, pace[:3].max() + 0.1), 0.0, 1.0) * (
+            self._age[person] >= 0
+        )
         self._held_up[person] += 0.5 * (slow - self._held_up[person])
         aim["space"] *= 1.0 - 0.8 * self._held_up[person]
-        aim["place"], aim["stay"] = first.place, stays
-        if stays:
-            aim["waypoint"], aim["when"] = 1.0, np.append(_KNOT_TIMES[pace < 0.2], np.inf)[0]
-        elif (
-            first.time is not None
-            and first.time > self.time + TICK
-            and marks[0] < TOP_SPEED * (first.time - self.time)
-        ):
-            aim["waypoint"], aim["when"] = 1.0, first.time - self.time
-        elif marks[0] < BEAT * pace.sum():
-            aim["waypoint"], aim["when"] = 0.3, np.nan
-
-    def _limits(self, route: np.ndarray, speed: float, end: float) -> FloatArray:
-        """The top speed at each point of a route, with room to brake for hard ground and for its end."""
-        limits = np.minimum(speed, self.around.comfortable(route) if self.around.comfortable else speed) ** 2
-        braking = 2 * _BRAKING * ROUTE_SPACING * np.arange(ROUTE_POINTS)
-        limits = np.minimum.accumulate((limits + braking)[::-1])[::-1]
-        return np.sqrt(np.maximum(np.minimum(limits, 2 * _BRAKING * end) - braking, 0.0))
+        if allowed == np.inf:
+            _pin(aim, waypoints[0].place, marks[0], lefts[0], stays=end == marks[0])
 
     def _company_pace(self, person: int) -> float:
         """Those ahead of their group slow down, and those behind hurry."""
@@ -302,14 +255,13 @@ class Steering:
         return float(np.clip(1.0 - 0.3 * lead, 0.55, 1.25))
 
 
-def _paces(limits: FloatArray, speed: float) -> FloatArray:
-    """At each later knot, for someone who sets off at `speed` along a route with these limits."""
-    paces, gone, tops = [], 0.0, limits.tolist()
-    for _ in range(KNOTS):
-        gone += BEAT * speed
-        point = min(gone / ROUTE_SPACING, ROUTE_POINTS - 1.001)
-        top = tops[int(point)] + point % 1.0 * (tops[int(point) + 1] - tops[int(point)])
-        earlier, speed = speed, min(top, speed + 0.5)
-        gone += 0.5 * BEAT * (speed - earlier)
-        paces.append(speed)
-    return np.array(paces)
+def _pin(aim: np.void, place: complex, distance: float, seconds: float, stays: bool) -> None:
+    """Ask for a plan through a waypoint, if it is in reach. `seconds` is NaN if any time will do."""
+    aim["place"], aim["stay"] = place, stays
+    arrival = np.append(KNOT_TIMES[aim["pace"] < 0.2], np.inf)[0] if stays else np.inf
+    if TICK < seconds < arrival and distance < TOP_SPEED * seconds:
+        aim["waypoint"], aim["when"] = 3.0 if stays else 1.0, seconds
+    elif stays:
+        aim["waypoint"], aim["when"] = 1.0, arrival
+    elif distance < BEAT * aim["pace"].sum():
+        aim["waypoint"], aim["when"] = 0.3, np.nan
