@@ -1,6 +1,7 @@
 """Chooses where programs run."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 
@@ -9,8 +10,10 @@ from rlmuscle.compute.program import Program, Runner
 from rlmuscle.errors import InputError
 
 
-@dataclass(frozen=True)
+@dataclass
 class Device:
+    """A card that `auto` chose turns into the CPU, with a warning, once it fails to load a program."""
+
     kind: str  # cpu or cuda
     name: str
     load: Callable[[Program], Runner]
@@ -34,9 +37,31 @@ def open_device(choice: str, check: Callable[[Device], None]) -> Device:
         card = Device("cuda", cuda.device_name(), cuda.CudaRunner)
         check(card)
     except Exception as error:  # drivers, NVRTC and CuPy each raise their own kinds
-        cause = str(error).strip().partition("\n")[0]
-        problem = f"CUDA cannot be used ({cause})."
-        if choice == "cuda":
-            raise InputError(f"{problem} Update the NVIDIA driver, or set the device to cpu.") from error
-        return replace(CPU, warnings=(f"{problem} The flesh was solved on the CPU.",))
+        return _cpu_instead(choice, error)
+
+    def load(program: Program) -> Runner:
+        try:
+            return cuda.CudaRunner(program)
+        except Exception as error:
+            vars(card).update(vars(_cpu_instead(choice, error)))
+        with suppress(Exception):  # a card that has failed may refuse even this
+            cuda.release_memory()
+        return card.load(program)
+
+    card.load = load
     return card
+
+
+def _cpu_instead(choice: str, error: Exception) -> Device:
+    """The CPU, with a warning of why. Whoever asked for `cuda` is refused instead."""
+    cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+    if isinstance(error, MemoryError):
+        problem, remedy = (
+            f"The graphics card is full ({cause}).",
+            "Free some of its memory, lower the quality",
+        )
+    else:
+        problem, remedy = f"CUDA cannot be used ({cause}).", "Update the NVIDIA driver"
+    if choice == "cuda":
+        raise InputError(f"{problem} {remedy}, or set the device to cpu.") from error
+    return replace(CPU, warnings=(f"{problem} The flesh was solved on the CPU.",))

@@ -1,6 +1,6 @@
 """What a device runs: kernels over the items of independent patches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -61,7 +61,10 @@ class Runner(Protocol):
     def nbytes(self) -> int:
         """Memory held on the device."""
 
-    def read(self) -> FloatArray:
-        """The state, which the next run may overwrite."""
+    def read(self, addresses: IntArray | None = None) -> FloatArray:
+        """A copy of the values at some addresses, or else the state, which the next run may overwrite."""
 
     def run(self, inputs: FloatArray) -> FloatArray: ...
+
+    def play(self, inputs: Iterable[FloatArray]) -> Iterator[FloatArray]:
+        """The outputs of one run after another. Until the last is read, the state may be a run ahead."""

@@ -40,5 +40,22 @@ def work_list(program: Program, launch: Launch) -> IntArray:
     return np.concatenate([np.repeat(program.rows(launch.level), counts), items]).astype(np.int32)
 
 
+def domain(program: Program, launch: Launch) -> tuple[int, bytes]:
+    """The same for all launches that can share a work list."""
+    return launch.level, program.table[:, launch.level, launch.count].tobytes()
+
+
+def work_lists(program: Program) -> dict[tuple[int, bytes], IntArray]:
+    """One for each `domain`."""
+    examples = {domain(program, launch): launch for launch in launches(program)}
+    return {key: work_list(program, launch) for key, launch in examples.items()}
+
+
+def card_bytes(program: Program) -> int:
+    """What a card holds: the state, the table, the work lists, and the outputs on their way back."""
+    arrays = (*memory(program), *work_lists(program).values(), program.state[program.outputs])
+    return sum(array.nbytes for array in arrays)
+
+
 def blocks(threads: int) -> int:
     return -(-threads // BLOCK)

@@ -1,6 +1,6 @@
 """The XPBD multigrid solver: a model in, its surfaces out, a frame at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,17 +61,23 @@ class Solver:
 
     def state(self) -> FloatArray:
         """All that the next frame depends on."""
-        return self.runner.read().take(self._kept)
+        return self.runner.read(self._kept)
 
     def interior(self) -> FloatArray:
         """(vertices, 3): every vertex of every tissue."""
         counts = self._lattices[:, col.LINES] * (self._lattices[:, col.SEGMENTS] + 1)
         base, size = self._lattices[:, [col.BASE, col.SIZE]].T
-        return self.runner.read().take(_vectors(base + at.PREVIOUS * size, size, counts, 3))
+        return self.runner.read(_vectors(base + at.PREVIOUS * size, size, counts, 3))
 
     def step(self, inputs: FloatArray) -> Frame:
         """Advance one frame of `Timeline.inputs`."""
-        output = self.runner.run(inputs)
+        return self._unpack(self.runner.run(inputs))
+
+    def play(self, inputs: Iterable[FloatArray]) -> Iterator[Frame]:
+        """Advance several. A card solves the next meanwhile, so ask for the state only after the last."""
+        return map(self._unpack, self.runner.play(inputs))
+
+    def _unpack(self, output: FloatArray) -> Frame:
         return Frame(
             positions=output.take(self._positions),
             skin=output.take(self._skin),

@@ -107,8 +107,7 @@ class Deformation:
         """One that goes on from a state; by default, settled in the first pose, or once through a cycle."""
         solver = Solver(self.model, self._device.load, substeps=self.substeps, cycle=self._cycle, state=state)
         for first in range(-self._timeline.lead_in - self._lead, 0, CHUNK_FRAMES) if state is None else ():
-            for inputs in self.inputs(first, min(CHUNK_FRAMES, -first)):
-                solver.step(inputs)
+            list(solver.play(self.inputs(first, min(CHUNK_FRAMES, -first))))
         return solver
 
     def chunks(self, after: Chunk | None = None) -> Iterator[Chunk]:
@@ -121,8 +120,9 @@ class Deformation:
             origins = self._motion.position[first : first + CHUNK_FRAMES, :1].astype(np.float32)
             started = time.perf_counter()
             frames, interiors = [], []
-            for inputs in self.inputs(first, len(origins)):
-                frames.append(solver.step(inputs))
+            inputs = self.inputs(first, len(origins))
+            for frame in map(solver.step, inputs) if self._interior else solver.play(inputs):
+                frames.append(frame)
                 interiors += [solver.interior()] if self._interior else []
             seconds = time.perf_counter() - started
             corrections = np.zeros((len(frames), len(self._influence), 3), np.float32)
