@@ -75,24 +75,24 @@ def push_survival(policy: Policy, builds: list[Build], random: np.random.Generat
 
 
 def getup_rate(builds: list[Build], random: np.random.Generator) -> float:
-    """Walkers are knocked over from any side. One that is up within 6 s must stay up for another second."""
+    """Walkers are knocked over from any side. Each must be upright 6 s after its fall, and stay so."""
     paths = [random_path(random, SECONDS, WALKING) for _ in builds]
     paths = [replace(path, places=path.places + 25 * complex(*divmod(i, 25))) for i, path in enumerate(paths)]
     party = Party(builds, Terrain.level(np.array([(0.0, 0.0), (700.0, 700.0)]), 0.0), paths)
     blows = np.array([11.0 * build.mass for build in builds]) * np.exp(
         2j * np.pi * random.random(len(builds))
     )
-    down = []
-    for frame in range(round(11 * FPS)):
+    states = []
+    for frame in range(round(12 * FPS)):
         party.push[:] = blows * (1.5 * FPS <= frame < 1.8 * FPS)
         party.step()
-        down.append(party.down)
+        states.append((party.down, party.risers.upright()))
+    falls = np.bincount([index for index, _ in party.falls], minlength=len(builds))
     got_up = []
-    for history in np.array(down).T:
-        if history[: round(4 * FPS)].any():
-            after = history[history.argmax() :]
-            up = after.argmin()
-            got_up.append(0 < up <= 6 * FPS and not after[up : up + round(FPS)].any())
+    for (down, upright), count in zip(np.transpose(states, (2, 1, 0)), falls, strict=True):
+        if down[: round(4 * FPS)].any():
+            since = round(down.argmax() + 6 * FPS)
+            got_up.append(count == 1 and upright[since:].all() and not down[-1])
     return np.mean(got_up)
 
 

@@ -10,6 +10,8 @@ from rlmuscle.rig.rotations import Z, about, apply, frame, norm
 from rlmuscle.skeleton import INDEX, SEGMENTS, SIDES, Motion
 
 TOUCH = 0.007  # m; a ball that is nearer the ground than this is on it
+CLEARANCE = 0.02  # m, under a swinging foot
+DRAGGING = 0.6  # m/s; a foot that touches at this speed is swinging
 MOST_SHIFT, MOST_TWIST = 0.06, 0.25  # m and rad; a foot that slips further is really skidding
 
 
@@ -30,13 +32,16 @@ def plant_feet(build: Build, motion: Motion, gaps: FloatArray, afoot: BoolArray)
     for side, name in enumerate(SIDES):
         thigh = INDEX[f"thigh.{name}"]
         hip, ankle = motion.position[:, thigh], motion.position[:, thigh + 2]
+        points, gap = soles[:, side, :, :2] @ (1, 1j), gaps[:, side].min(axis=1)
         down = (gaps[:, side] < TOUCH) & afoot[:, None]
-        shift, twist = _creep(
-            (soles[:, side] - ankle[:, None])[..., :2] @ (1, 1j), ankle[:, :2] @ (1, 1j), down
-        )
-        ankle = ankle + np.column_stack(
-            [shift.real, shift.imag, np.clip(-gaps[:, side].min(axis=1), 0.0, 0.03)]
-        )
+        held = down[:-1] & down[1:] & (np.abs(np.diff(points, axis=0)) * motion.fps < DRAGGING)
+        level = ankle[:, :2] @ (1, 1j)
+        shift, twist = _creep(points - level[:, None], level, held)
+        standing = np.pad(held.any(axis=1), 1, mode="edge" if len(held) else "constant")
+        swinging = afoot & ~standing[:-1] & ~standing[1:]
+        lift = np.clip(CLEARANCE * swinging - gap, 0.0, 0.03)
+        lift = np.maximum(lift, swinging * smooth(lift, 0.03 * motion.fps))
+        ankle = ankle + np.column_stack([shift.real, shift.imag, lift])
         lengths = norm(build.spans[thigh : thigh + 2])
         height = np.sqrt(np.maximum(lengths.sum() ** 2 - norm((hip - ankle)[:, :2]) ** 2, 0.0))
         stoop = np.maximum(stoop, afoot * (hip[:, 2] - ankle[:, 2] - height))
@@ -51,12 +56,12 @@ def plant_feet(build: Build, motion: Motion, gaps: FloatArray, afoot: BoolArray)
     return pose(build.skeleton, turns, motion.position[:, 0] - stoop, motion.fps)
 
 
-def _creep(points: np.ndarray, ankle: np.ndarray, down: BoolArray) -> tuple[np.ndarray, FloatArray]:
+def _creep(points: np.ndarray, ankle: np.ndarray, held: BoolArray) -> tuple[np.ndarray, FloatArray]:
     """The shift of a foot and its twist about the ankle, on each frame, that keep its touching points still.
 
-    `points` (frames, 4) are complex, and from the ankle. Each stance is centred on where the foot really was.
+    `points` (frames, 4) are complex, and from the ankle. `held` says which touch from each frame to the next.
+    Each stance is centred on where the foot really was.
     """
-    held = down[:-1] & down[1:]
     shift, twist = np.zeros(len(ankle), complex), np.zeros(len(ankle))
     known = np.zeros(len(ankle), bool)
     for first, last in np.flatnonzero(np.diff(held.any(axis=1), prepend=False, append=False)).reshape(-1, 2):

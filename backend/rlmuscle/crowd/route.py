@@ -16,7 +16,7 @@ MAX_LENGTH = 2000.0  # m
 MAX_SLOPE = np.radians(26.0)
 MAX_RISE = 0.24  # m, of one step up or down
 MAX_STAIRS = np.radians(39.0)
-ACCELERATION = 1.3  # m/s², along the path and across it
+ACCELERATION = 1.3  # m/s², along the path
 _STOREYS = 64
 _HALF_WIDTH = 0.12  # m, that must be free on each side
 
@@ -36,7 +36,6 @@ class Route:
     places: np.ndarray  # complex x + iy, m
     levels: FloatArray  # m, of the ground
     comfortable: FloatArray  # m/s, the most at which a person would take each place's ground
-    cornering: FloatArray  # m/s, the most that its bend allows
 
     @classmethod
     def along(cls, curve: FloatArray, terrain: Terrain, height: float) -> "Route":
@@ -51,25 +50,37 @@ class Route:
         grade = np.abs(uniform_filter1d(np.gradient(levels, SPACING), 16))
         rough = maximum_filter1d(np.abs(np.diff(levels, 2, prepend=levels[0], append=levels[-1])), 15)
         comfortable = comfortable_speed(maximum_filter1d(grade, 11), rough)
-        bend = np.abs(np.gradient(np.unwrap(np.angle(ahead)), SPACING)) + 1e-9
-        return cls(places, levels, comfortable, np.maximum(np.minimum(np.sqrt(1.8 / bend), 2.0 / bend), 0.15))
+        return cls(places, levels, comfortable)
+
+    def rejoined(self, place: complex, reached: float) -> "Route":
+        """The rest of the route, from a place beside the distance `reached`."""
+        first, last = (max(round((reached + reach) / SPACING), 0) for reach in (-3.0, 2.0))
+        away = np.abs(self.places[first:last] - place)
+        join = min(first + away.argmin() + round(max(away.min(), 0.5) / SPACING), len(self.places) - 1)
+        places = np.append(place, self.places[join:])
+        if np.abs(np.diff(places)).sum() < 3 * SPACING:
+            places = self.places[-4:]
+        places = _resampled(np.column_stack([places.real, places.imag]))
+        samples = np.maximum(np.arange(len(places)) + len(self.places) - len(places), 0)
+        return Route(places, self.levels[samples], self.comfortable[samples])
 
     @property
     def length(self) -> float:
         return SPACING * (len(self.places) - 1)
 
-    def timed(
-        self, speeds: FloatArray, ease: bool, start: float = 0.0, most_frames: int = 10**6
-    ) -> tuple[Path, FloatArray]:
-        """The path from rest at a distance `start` to rest at the end, and the distance on each frame.
+    def timed(self, speeds: FloatArray, ease: bool, most_frames: int = 10**6) -> tuple[Path, FloatArray]:
+        """The path from rest to rest, and the distance on each frame.
 
         `speeds` are wanted on each frame, and the last from then on. With `ease`, hard ground slows it.
         """
-        limit = np.minimum(self.cornering, self.comfortable if ease else MAX_SPEED) ** 2
+        facing = np.unwrap(np.angle(np.gradient(self.places)))
+        bend = np.abs(np.gradient(facing, SPACING)) + 1e-9
+        cornering = np.maximum(np.minimum(np.sqrt(1.8 / bend), 2.0 / bend), 0.15)
+        limit = np.minimum(cornering, self.comfortable if ease else MAX_SPEED) ** 2
         limit[-1] = 0.0
         braking = 2 * ACCELERATION * SPACING * np.arange(len(limit))
         limit = np.minimum.accumulate((limit + braking)[::-1])[::-1] - braking
-        speed, distances = 0.0, [start]
+        speed, distances = 0.0, [0.0]
         while distances[-1] < self.length - 0.005 and len(distances) < most_frames:
             if len(distances) >= len(speeds) and speeds[-1] <= 0.0 and speed <= 0.0:
                 break
@@ -79,8 +90,7 @@ class Route:
             speed = min(max(wanted, speed - ACCELERATION / FPS), speed + ACCELERATION / FPS, allowed)
             distances.append(min(distances[-1] + speed / FPS, self.length))
         samples, at = np.arange(len(self.places)), np.array(distances) / SPACING
-        facing = np.interp(at, samples, np.unwrap(np.angle(np.gradient(self.places))))
-        return Path(np.interp(at, samples, self.places), facing), np.array(distances)
+        return Path(np.interp(at, samples, self.places), np.interp(at, samples, facing)), np.array(distances)
 
 
 def comfortable_speed(grade: FloatArray, rough: FloatArray) -> FloatArray:

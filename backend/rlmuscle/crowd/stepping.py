@@ -48,7 +48,7 @@ STRIDE = np.dtype(
         ("rate", "f8"),  # strides a second
         ("grade", "f8"),  # of the ground, in the direction of travel
         ("care", "f8"),  # 1 allows for steep ground as below; training starts with 0
-        ("wary", "?"),  # of edges that run along the foot; training starts without
+        ("wary", "?"),  # of risers, and of edges along the foot; training starts without
         ("aside", "f8", (2,)),
         ("up", "f8"),  # from 0 on the level to 1 on stairs that go up
         ("down", "f8"),
@@ -225,6 +225,7 @@ def _aim(stride: Record, body: Record, tile: FloatArray, side: int, phase: float
     offset += pace * complex(0.13 * stray.real, 0.135 * stray.imag) + nudge
     offset += complex(-0.08 * stride.leg, sign * (stride.width - 0.025 * pace))
     offset += stride.leg * (0.06 * stride.up + 0.075 * stride.down) + 0.04 * stride.steep * stray.real
+    offset -= 0.04 * stride.wary * stride.up * stride.leg
     pelvis = complex(body.qpos[0], body.qpos[1])
     other = (stride.place[1 - side, stride.swinging[1 - side]] - pelvis) / ahead
     offset -= 1j * 0.9 * other.imag * remaining / pace  # it falls away from the other foot
@@ -238,7 +239,7 @@ def _aim(stride: Record, body: Record, tile: FloatArray, side: int, phase: float
     stride.yaw[side, 1] = heading + sign * TOE_OUT
     if phase < 0.9 or first:
         before = 0.0 if first else ((stride.place[side, 1] - stride.free[side]) / ahead).real
-        margin = -0.15 * stride.sole[1] * stride.up
+        margin = (0.08 * stride.wary - 0.15) * stride.sole[1] * stride.up
         stride.shift[side] = best_shift(
             tile, stride.free[side] + margin * ahead, ahead, _sole(stride), before
         )
@@ -286,20 +287,29 @@ def _pose(stride: Record, body: Record) -> None:
         )
         progress = row[cycles.PROGRESS] if swinging else 0.0
         progress += 0.2 * stride.steep * progress * (1.0 - progress)
+        # Going up, the foot lifts before it goes forward, or its toes would catch the riser.
+        climb = (
+            stride.wary * swinging * clamp((stride.level[side, 1] - stride.level[side, 0]) / 0.1, 0.0, 1.0)
+        )
+        swung = clamp((phase - duty) / (1 - duty), 0.0, 1.0)
+        risen = progress + climb * max(min(1.8 * swung, 0.6) - progress, 0.0)
+        progress += climb * 0.3 * progress * (1.0 - progress)
         place = stride.place[side, 0] + progress * (stride.place[side, 1] - stride.place[side, 0])
         slope = stride.slope[side, 0] + progress * (stride.slope[side, 1] - stride.slope[side, 0])
         yaw = stride.yaw[side, 0] + progress * wrapped(stride.yaw[side, 1] - stride.yaw[side, 0])
-        level = swing_height(progress, stride.level[side, 0], stride.level[side, 1], stride.hump[side])
+        level = swing_height(risen, stride.level[side, 0], stride.level[side, 1], stride.hump[side])
         tip = row[cycles.FOOT_PITCH]
         if tip < 0.0:
             tip *= 1.0 - min(1.5 * abs(stride.grade), 0.9)  # on steep ground, feet land flat
         tip += 0.08 * stride.down * progress - 0.15 * stride.up * max(tip, 0.0)
+        tip -= climb * 0.5 * max(tip, 0.0)
         forward, above = rocker(tip, stride.sole[0], stride.sole[1], stride.depth)
-        lift = math.sin(math.pi * clamp((phase - duty) / (1 - duty), 0.0, 1.0))
+        lift = math.sin(math.pi * swung)
         toe = max(tip, 0.0) * (stride.sole[2] - stride.sole[1]) * progress
         above += max(
             row[cycles.CLEARANCE] * stride.leg, (0.058 * stride.leg + toe) * lift * (1 - progress**6)
         )
+        forward -= climb * 0.03 * stride.leg * lift * (1.0 - progress) ** 2
         ankle = place + cmath.rect(forward - slope.real * stride.depth, yaw)
 
         hip = THIGHS[side]

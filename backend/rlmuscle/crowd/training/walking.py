@@ -41,7 +41,8 @@ def schedule(round_: int) -> tuple[Lesson, float]:
     lesson = Lesson(kinds=(0.25, 0.15, 0.5, 0.1), hasty=0.25, care=1.0, promotion=3)
     if round_ < 20:
         return lesson, rate
-    return replace(lesson, hasty=0.4, wary=True), float(np.interp(round_, (20, 36), (0.5, 0.15)))
+    rate = float(np.interp(round_, (20, 36), (0.5, 0.15))) if round_ < 23 else 0.2
+    return replace(lesson, hasty=0.4, wary=True), rate
 
 
 def asymmetry(actor: nn.Module, observations: Tensor) -> Tensor:
@@ -90,6 +91,7 @@ def train(
             discriminator.update(torch.cat(environment.samples), 3)
             reward += rollout.rewards.mean().item() / ITERATIONS
         frames, failures, errors, styles = environment.tally.T
+        frames = np.maximum(frames, 1.0)
         row = {
             "round": round_ + 1,
             "steps": (round_ + 1) * ITERATIONS * WALKERS * CONFIG.steps,
