@@ -2,7 +2,6 @@
 
 from importlib.util import find_spec
 
-from benchmarks.characters import BODIES, DATA, WEIGHT, clip_on, load  # noqa: F401
 from benchmarks.control import curl, emg, measured, speed, tracking
 from benchmarks.control.trial import Figures
 

@@ -8,6 +8,7 @@ from benchmarks.control.trial import Figures, arms_of
 from rlmuscle import hill
 from rlmuscle.arrays import FloatArray
 from rlmuscle.control.muscles import LineMuscles, line_muscles
+from rlmuscle.control.rigid import MODEL_HEIGHT
 
 opensim.Logger.removeFileSink()
 opensim.Logger.setLevelString("off")
@@ -47,7 +48,7 @@ def opensim_figures() -> Figures:
 
 
 def compare_arms(muscles: LineMuscles) -> dict[tuple[str, str], FloatArray]:
-    """Our moment arms and OpenSim's (2, angles), m, by axis and muscle."""
+    """Our moment arms, at the models' height, and OpenSim's (2, angles), m, by axis and muscle."""
     models = {name: _model(name) for name in (LEGS, ELBOW)}
     result = {}
     for axis, (file, name, sign, degrees, pairs) in CASES.items():
@@ -59,7 +60,7 @@ def compare_arms(muscles: LineMuscles) -> dict[tuple[str, str], FloatArray]:
                 coordinate.setValue(state, angle)
                 theirs.append(model.getMuscles().get(counterpart).computeMomentArm(state, coordinate))
             ours = sign * arms_of(muscles, f"{muscle}.R", axis, sign * np.array(degrees))
-            result[axis, muscle] = np.array([ours, theirs])
+            result[axis, muscle] = np.array([ours * MODEL_HEIGHT / muscles.body.height, theirs])
     return result
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.characters import BODIES, DATA, WEIGHT, clip_on, load
 from benchmarks.control.trial import Figures, Trial
 from rlmuscle.control.dynamics import Request
-from rlmuscle.control.feedback import Controller, fixed_feedback
+from rlmuscle.control.feedback import Controller
 from rlmuscle.control.policy import shipped_policy
 from rlmuscle.control.training.corpus import list_clips
 from rlmuscle.skeleton import Motion
@@ -42,8 +42,7 @@ def held_out_figures(seed: int) -> Figures:
     """Means over clips, for the shipped policy and for each part that leads to it."""
     random = np.random.default_rng(seed)
     variants: dict[str, tuple[float, Controller | None]] = {
-        "open_loop": (WEIGHT, lambda senses: Request(senses.wanted[0])),
-        "optimiser": (WEIGHT, fixed_feedback),
+        "optimiser_alone": (WEIGHT, lambda senses: Request(senses.wanted[0])),
         "supervised": (WEIGHT, shipped_policy("supervised").control),
         "ppo": (WEIGHT, None),
         "ppo_prior_off": (0.0, None),
