@@ -5,14 +5,12 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from bpy.types import Object
-from mathutils import Matrix
 
 from rlmuscle import records, wire
 
 from .cache_files import Stored
-from .curves import assign, new_action, set_points
-from .keying import transform_channels
+from .curves import assign, new_action
+from .keying import key_placements
 from .loading import new_file
 from .recording import MESHES, add_players, evaluated_points
 from .second_blender import SceneSettings
@@ -35,7 +33,9 @@ def run(folder: Path, tell: Callable[[str, float], None]) -> None:
         obj.shape_key_clear()
         obj.data.name = f"{name}_mesh"
         scene.collection.objects.link(obj)
-        _place(obj, frames, placements)
+        action, curves = new_action(name, obj)
+        key_placements(obj, curves, frames[0], placements)
+        assign(obj, action)
     add_players(
         meshes, Stored(source, tuple(str(source / f"{name}.pc2") for name in names)), frames[0], "PC2"
     )
@@ -61,15 +61,6 @@ def run(folder: Path, tell: Callable[[str, float], None]) -> None:
         ):
             raise OSError(f"{output.name} does not hold '{obj.name}' as it was written")
     records.write(folder / wire.OUTCOME, paths)
-
-
-def _place(obj: Object, frames: range, placements: np.ndarray) -> None:
-    action, curves = new_action(obj.name, obj)
-    obj.rotation_mode = "QUATERNION"
-    for path, values in transform_channels("QUATERNION", list(map(Matrix, placements.tolist()))).items():
-        for axis, column in enumerate(values.T):
-            set_points(curves.new(path, index=axis), np.array(frames), column)
-    assign(obj, action)
 
 
 def _export(output: Path, frames: range) -> str:

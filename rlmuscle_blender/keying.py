@@ -2,7 +2,7 @@
 
 import bpy
 import numpy as np
-from bpy.types import Object, PoseBone
+from bpy.types import Object, PoseBone, bpy_prop_collection
 from mathutils import Euler, Matrix, Quaternion
 
 from rlmuscle.arrays import FloatArray, IntArray
@@ -40,6 +40,16 @@ def key_channels(armature: Object, local: dict[str, list[Matrix]], name: str, fr
     action.frame_range = frames[0], frames[-1]
     assign(armature, action)
     bpy.context.view_layer.update()
+
+
+def key_placements(
+    obj: Object, curves: bpy_prop_collection, first_frame: int, placements: FloatArray
+) -> None:
+    """Key an object without a parent at its world matrices (frames, 4, 4)."""
+    obj.rotation_mode = "QUATERNION"
+    for path, values in transform_channels("QUATERNION", list(map(Matrix, placements.tolist()))).items():
+        for axis, column in enumerate(values.T):
+            set_points(curves.new(path, index=axis), first_frame + np.arange(len(column)), column)
 
 
 def _local_matrices(bone: PoseBone, poses: FloatArray, parent_poses: FloatArray) -> list[Matrix]:

@@ -17,13 +17,14 @@ from rlmuscle.compress import window_length
 from rlmuscle.unskinning import Unskinning
 from rlmuscle.wire import Basis
 
-from . import PREFIX
+from . import PREFIX, temporary
 from .bakes import ROLE_PROPERTY, baked_parts
 from .exporting import keeps_vertices
 from .materials import RAMP, TENDON, plain_material
+from .plain_poses import Poses
 from .recording import evaluated_points
 from .shape_keys import KeyWriter, remove_keys
-from .space import read_matrices, read_vectors, world_matrix
+from .space import read_vectors, world_matrix
 from .weights import VertexGroups
 
 _TOLERANCE = 0.2e-3  # m
@@ -40,7 +41,9 @@ def make_plain(
     rigs = {part.rig for part in parts}
     for rig in rigs:
         _uncover(rig)
-    corrected = [part for part in parts if not part.is_plain()]
+    with temporary.setting(meshes, "hide_viewport", True):
+        poses = {rig: Poses(rig, frames) for rig in {armature, *rigs}}
+    corrected = [part for part in parts if poses[part.rig].were_sheared or not part.is_plain()]
     length = window_length(len(frames), sum(len(part.obj.data.vertices) for part in corrected))
     for part in corrected:
         part.begin()
@@ -48,10 +51,13 @@ def make_plain(
         for frame in frames[start : start + length]:
             bpy.context.scene.frame_set(frame)
             for part in corrected:
-                part.measure()
+                part.measure(poses[part.rig], frames.index(frame))
             progress(frames.index(frame) / len(frames))
         for part in corrected:
             part.fit(frames[start], metres)
+    if any(pose.were_sheared for pose in poses.values()):
+        for pose in poses.values():
+            pose.key()
     for bone in (bone for rig in rigs if rig.data.is_editable for bone in rig.data.bones):
         bone.bbone_segments = 1
     for part in corrected:
@@ -108,18 +114,10 @@ class _Mesh:
         if self.obj.get(ROLE_PROPERTY) == "muscles" and not self.obj.data.shape_keys:
             self._split()
 
-    def measure(self) -> None:
-        posed, bones = (
-            self.rig.evaluated_get(bpy.context.evaluated_depsgraph_get()).pose.bones,
-            self.rig.data.bones,
-        )
-        pose = read_matrices(posed, "matrix")[[posed.find(bones[bone].name) for bone in self._bones.tolist()]]
+    def measure(self, poses: Poses, row: int) -> None:
         to_rig = np.linalg.inv(world_matrix(self.rig)) @ world_matrix(self.obj)
         moves = (
-            np.linalg.inv(to_rig)
-            @ pose
-            @ np.linalg.inv(read_matrices(bones, "matrix_local")[self._bones])
-            @ to_rig
+            np.linalg.inv(to_rig) @ poses.matrices[row, self._bones] @ poses.from_rest[self._bones] @ to_rig
         )
         needed = self._unskinning.correction(evaluated_points(self.obj), np.concatenate([moves, [np.eye(4)]]))
         self._frames.append(needed + self._rest - evaluated_points(self._twin))

@@ -19,6 +19,7 @@ _SAMPLE = 4000  # vertices from which modes are chosen
 _BLOCK = 512  # vertices whose frames fit the processor's cache
 _REACH = 2.2  # tolerances: the search seldom brings a vertex in from further out
 _ROUNDS = 16
+_MANY = 1000  # vertices, from which a shape takes more room than the time to spare it is worth
 
 
 def every_frame(frames: FloatArray) -> Basis:
@@ -74,6 +75,7 @@ def _choose_modes(motion: FloatArray, modes: FloatArray) -> tuple[FloatArray, Fl
     """Add modes, and turn those there are, until every vertex is within 1."""
     rows = motion.reshape(-1, len(modes))
     emphasis, turns = np.ones(motion.shape[1], np.float32), 0
+    many = len(emphasis) > _MANY
     while True:
         parts = rows @ modes
         misses = (rows - parts @ modes.T).reshape(motion.shape)
@@ -85,9 +87,14 @@ def _choose_modes(motion: FloatArray, modes: FloatArray) -> tuple[FloatArray, Fl
         emphasis *= np.clip(errors / errors.max(), 0.3, 1)
         emphasis = np.maximum(emphasis / emphasis.max(), 1e-3)
         furthest = misses[:, np.argsort(errors)[-8:]].reshape(-1, len(modes))
-        # Near the goal, turning many modes twice over often spares more of them.
-        turns = (turns + 1) % 3 if errors.max() < 1.5 * _REACH and modes.shape[1] > 20 else 0
-        added = 0 if turns else TIER * (1 + modes.shape[1] // 75) - modes.shape[1] % TIER
+        # Near the goal, turning the modes a few times over often spares more of them.
+        turns = (turns + 1) % 3 if errors.max() < 1.5 * _REACH and many else 0
+        added = (
+            0
+            if turns
+            else TIER * (2 if errors.max() > 4 * _REACH and modes.shape[1] > TIER else 1)
+            - modes.shape[1] % TIER
+        )
         new = furthest.T @ np.linalg.eigh(furthest @ furthest.T)[1][:, ::-1][:, :added]
         # One step of subspace iteration. The mean is kept out, so that the first mode stays constant.
         weighted = np.concatenate([parts[..., 1:], misses @ _orthonormal(new)], axis=2) * emphasis[:, None]

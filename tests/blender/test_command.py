@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from types import SimpleNamespace
 
 import bpy
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 
 from rlmuscle_blender.curves import action_curves
 from rlmuscle_blender.loading import load_character, new_file
+from rlmuscle_blender.outputs import write_activations
 from tests.blender.scenes import FRAMES, ROOT, activate, run_python, shown_vertices
 
 REPORT_KEYS = {
@@ -102,6 +104,12 @@ def test_the_documented_program_runs(baked, athlete_file, tmp_path):
     run = run_python("-c", program, cwd=tmp_path)
     assert run.returncode == 0, run.stderr
     assert 0.05 < float(run.stdout.partition("peak activation")[2].split()[0]) <= 1
+
+
+def test_a_muscles_name_stays_text_in_the_table(tmp_path):
+    outcome = SimpleNamespace(surface=SimpleNamespace(names=("=1+1", 'a, "b"')), activations=np.zeros((1, 2)))
+    write_activations(tmp_path / "a.csv", range(1), outcome)
+    assert next(csv.reader((tmp_path / "a.csv").read_text().splitlines())) == ["frame", "'=1+1", 'a, "b"']
 
 
 def test_a_baked_file_is_plotted(baked, tmp_path):

@@ -106,6 +106,11 @@ def test_a_cache_beside_an_unsaved_file_is_refused_at_once(athlete):
 def test_an_export_plays_the_bake_and_the_users_keys(open_athlete, tmp_path, suffix, volume):
     athlete, body, path = open_athlete(), bpy.data.objects["Body"], tmp_path / f"shot é{suffix}"
     body.modifiers[0].use_deform_preserve_volume = volume
+    if not volume:  # a stretch that the shin does not inherit, on an armature that moves
+        athlete.pose.bones["mixamorig:LeftUpLeg"].constraints.new("LIMIT_SCALE").use_min_y = True
+        athlete.pose.bones["mixamorig:LeftUpLeg"].constraints[0].min_y = 1.2
+        athlete.data.bones["mixamorig:LeftLeg"].inherit_scale = "NONE"
+        athlete.driver_add("location", 0).driver.expression = "frame / 50"
     body.shape_key_add(name="Basis")
     smile = body.shape_key_add(name="Smile")
     smile.points.foreach_set("co", [value + 0.02 for point in smile.points for value in point.co])
