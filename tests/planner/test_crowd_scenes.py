@@ -28,6 +28,16 @@ count = 4
 start = { name = "Gate", at = [-5, 0], size = [3, 4] }
 goal = { name = "Stall", at = [6, 0], size = [2, 4] }
 """
+STAIRS = """[[ground]]
+at = [-1.5, 0]
+size = [1.2, 8]
+rise = 0.45
+steps = 3
+[[ground]]
+at = [3.55, 0]
+size = [8.9, 8]
+height = 0.45
+"""
 
 
 def wall(gap):
@@ -70,6 +80,7 @@ def tracks_of(crowd):
         ("count = 4", "count = 40", "start area 'Gate' has room for 2\\d people, not 40"),
         ("[6, 0]", "[60, 0]", "'Stall' is off the ground"),
         ("[6, 0]", "[600, 0]", "spans 6\\d\\d m"),
+        ("seconds = 4", "[[ground]]\nat = [-5, 0]\nsize = [6, 8]\nheight = 0.3", "'Stall' cannot be reached"),
         ("seconds = 4", wall(0.4), "'Stall' cannot be reached"),
         ("seconds = 4", "[[ground]]\nat = [6, 0]\nsize = [4, 8]\nheight = 0.5", "'Stall' cannot be reached"),
         ("seconds = 4", "[[ground]]\nat = [2, 0]\nsize = [2, 8]\nrise = 1.4", "'Stall' cannot be reached"),
@@ -125,6 +136,15 @@ def test_opposing_streams_clear_a_doorway(read, gap):
     assert np.abs(tracks[np.abs(tracks[..., 0]) < 0.1][:, 1]).max() < gap / 2 - 0.2
 
 
+@pytest.mark.parametrize("caution", [0, 5])
+def test_people_slow_down_for_stairs_but_take_them_however_cautious(read, caution):
+    scene = read(YARD.replace("seconds = 4", f"seconds = 14\ncaution = {caution}") + STAIRS)
+    tracks = tracks_of(simulate_crowd(scene, preview=True))
+    speeds, x = 30 * np.linalg.norm(np.diff(tracks[..., :2], axis=1), axis=2), tracks[:, 1:, 0]
+    assert tracks[:, -1, 0].min() > 1
+    assert speeds[np.abs(x + 1.5) < 0.5].mean() < 0.8 * speeds[np.abs(x - 2) < 1].mean()
+
+
 def test_a_seed_repeats_and_one_person_can_be_redone(read):
     scene = read(YARD)
     crowd = simulate_crowd(scene, preview=True)
@@ -142,12 +162,8 @@ def test_a_seed_repeats_and_one_person_can_be_redone(read):
 
 
 def test_bodies_climb_stairs_and_their_tracks_are_written(read, tmp_path):
-    stairs = "[[ground]]\nat = [-1.5, 0]\nsize = [1.2, 8]\nrise = 0.45\nsteps = 3\n"
-    terrace = "[[ground]]\nat = [3.55, 0]\nsize = [8.9, 8]\nheight = 0.45\n"
     scene = read(
-        YARD.replace("seconds = 4", "seconds = 10\nfps = 25").replace("count = 4", "count = 3")
-        + stairs
-        + terrace
+        YARD.replace("seconds = 4", "seconds = 10\nfps = 25").replace("count = 4", "count = 3") + STAIRS
     )
     crowd = simulate_crowd(scene)
     assert not crowd.outcome.report["falls"]

@@ -10,7 +10,7 @@ from rlmuscle.arrays import BoolArray
 from rlmuscle.crowd.planner.guidance import MARGIN, ROUTE_SPACING
 from rlmuscle.crowd.planner.maps import Map
 
-_NARROW, _SINGLE_FILE = 0.95, 0.62  # m, from the middle of a passage to its sides
+_NARROW, _SINGLE_FILE = 0.95, 0.72  # m, from the middle of a passage to its sides
 _ACROSS = np.linspace(-0.7, 0.7, 15)
 _POINTS = np.arange(32)  # of a route, that are looked at
 _MOMENTUM = 2.5  # s

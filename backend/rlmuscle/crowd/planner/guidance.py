@@ -45,6 +45,7 @@ AIM = np.dtype(
         ("people", "f8"),  # weight: keep clear of them
         ("obstacles", "f8"),  # weight: keep clear of the map's, and of moving ones
         ("hazards", "f8"),  # weight: keep off ground that is hard to walk
+        ("accepted", "f8"),  # the hazard that their route has to cross anyway
         ("pace", "f8", (KNOTS,)),  # m/s, at each later knot
         ("speed", "f8"),  # weight: walk at `pace`, in any direction
         ("route", "c16", (ROUTE_POINTS,)),  # evenly spaced; the last repeats once it ends
@@ -211,8 +212,8 @@ def _avoid_hazards(system: FloatArray, places: np.ndarray, aim: Record, world: W
     cost = 0.0
     for point in range(2, POINTS, 2):
         hazard, slope = sample(world.hazard, (places[point] - world.origin) / world.cell)
-        if hazard > 0.01:
-            root = math.sqrt(hazard)
+        if hazard > aim.accepted + 0.01:
+            root = math.sqrt(hazard - aim.accepted)
             cost += _pull(
                 system, _PLACES[_FINE * point], slope / (2 * root * world.cell), root, 0.5 * aim.hazards
             )

@@ -11,6 +11,7 @@ from rlmuscle.crowd.planner.plans import BEAT, KNOT_TIMES, KNOTS, POINT_TIMES, T
 _BRAKING, _QUICKENING = 0.6, 1.25  # m/s²
 _SLOWINGS = np.array([1.0, 0.85, 0.7, 0.55])
 _DELAY_COST = 4.0  # of taking twice as long, beside the judge's costs
+_STRETCH = round(2.4 / TICK)
 _SOON = 0.2 + np.exp(-((POINT_TIMES / 2.5) ** 4))
 
 # From people, and tracks (people, samples, POINTS), to the cost of each point's risk of a fall.
@@ -39,17 +40,21 @@ def paces(tops: FloatArray, end: float, speed: float) -> FloatArray:
     return np.array(found)
 
 
-def risk(judge: Judge, aims: np.ndarray, plans: np.ndarray) -> FloatArray:
-    """The cost (people, samples) of the plans' chances of a fall."""
-    return judge(aims["person"], places_at(aims["start"][:, None], plans, POINT_TIMES)) @ _SOON
-
-
-def slow_for_risk(judge: Judge, aims: np.ndarray, speeds: FloatArray) -> None:
-    """Lower the pace of those whose route, at a lower pace, is enough safer to be worth the time."""
+def slow_for_risk(judge: Judge, aims: np.ndarray, speeds: FloatArray) -> FloatArray:
+    """Lower the pace where that makes the route's next stretch enough safer. Returns the risk left."""
     now = speeds[:, None, None]
     slowed = np.maximum(aims["pace"][:, None] * _SLOWINGS[:, None], now - _QUICKENING * KNOT_TIMES)
     slowed = np.concatenate([np.broadcast_to(now, (*slowed.shape[:2], 1)), slowed], axis=2)
     gone, points = places_at(0.0, slowed, POINT_TIMES) / ROUTE_SPACING, np.arange(ROUTE_POINTS)
     tracks = np.array([np.interp(at, points, route) for at, route in zip(gone, aims["route"], strict=True)])
-    costs = judge(aims["person"], tracks) @ _SOON + _DELAY_COST * (1.0 / _SLOWINGS - 1.0)
-    aims["pace"] *= np.where(aims["progress"] > 0.0, _SLOWINGS[costs.argmin(axis=1)], 1.0)[:, None]
+    risks = judge(aims["person"], tracks)
+    stretch = np.exp(-((gone / (gone[:, :1, _STRETCH, None] + 1e-6)) ** 4))  # the same ground at every pace
+    best = np.argmin((risks * stretch).sum(axis=2) + _DELAY_COST * (1.0 / _SLOWINGS - 1.0), axis=1)
+    aims["pace"] *= np.where(aims["progress"] > 0.0, _SLOWINGS[best], 1.0)[:, None]
+    return risks[np.arange(len(aims)), best] @ _SOON
+
+
+def added_risk(judge: Judge, aims: np.ndarray, accepted: FloatArray, plans: np.ndarray) -> FloatArray:
+    """The cost (people, samples) of plans that are riskier than the route. Holding back earns nothing."""
+    risks = judge(aims["person"], places_at(aims["start"][:, None], plans, POINT_TIMES)) @ _SOON
+    return np.maximum(risks - accepted[:, None], 0.0)

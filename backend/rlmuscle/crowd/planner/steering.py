@@ -1,7 +1,7 @@
 """Keeps a plan for each of many people on their way, and draws it anew from where they really are."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -157,6 +157,7 @@ class Steering:
             self._aim(person, aim)
         map = around.map
         hazard = map.distances if around.hazard is None else around.hazard
+        aims["accepted"] = replace(map, distances=hazard).clearance(aims["route"][:, :32]).max(axis=1)
         world = World(
             self.tracks,
             self.radii,
@@ -171,8 +172,8 @@ class Steering:
         seen = observe(self.history[:, ::2], self.velocity, self.ahead, who, map)
         judge = None
         if around.judge:
-            judge = partial(pacing.risk, around.judge, aims)
-            pacing.slow_for_risk(around.judge, aims, np.abs(self.velocity[who]))
+            accepted = pacing.slow_for_risk(around.judge, aims, np.abs(self.velocity[who]))
+            judge = partial(pacing.added_risk, around.judge, aims, accepted)
         plans = self._sampler.plan(seen, self._random, Guide(aims, world), judge)
         plans[np.abs(plans[:, 1:4]).max(axis=1) < _FIDGET, 1:4] = 0.0
         self.tracks[who] = places_at(self.places[who], plans, POINT_TIMES)
@@ -252,7 +253,7 @@ class Steering:
         """Those ahead of their group slow down, and those behind hurry."""
         company = self.places[(self.groups == self.groups[person]) & ~self.resting]
         lead = ((self.places[person] - company.mean()) / self.ahead[person]).real
-        return float(np.clip(1.0 - 0.3 * lead, 0.55, 1.25))
+        return float(np.clip(1.0 - 0.3 * lead, 0.55, 1.15))
 
 
 def _pin(aim: np.void, place: complex, distance: float, seconds: float, stays: bool) -> None:

@@ -15,6 +15,8 @@ from rlmuscle.crowd.scene.site import Site
 
 STRUGGLE = 0.3  # m off its path, at which a body asks for another
 _SWAY = 0.5  # s, over which a body's own velocity is averaged
+_USUAL_LAG = 0.1  # m/s; this much of a difference from the plan is only gait
+_USUAL_ERROR = 0.12  # m
 _WALL = (5000.0, 1500.0)  # N/m, and N at most
 _PROBES = 0.05 * np.array([1, 1j, -1, -1j])  # m
 
@@ -33,7 +35,8 @@ class Bodies:
 
     @property
     def velocities(self) -> np.ndarray:
-        return np.where(self._was_down, 0.0, self._wished.velocities + self._lag)
+        lag = self._lag * np.maximum(1.0 - _USUAL_LAG / np.maximum(np.abs(self._lag), 1e-9), 0.0)
+        return np.where(self._was_down, 0.0, self._wished.velocities + lag)
 
     @property
     def headings(self) -> FloatArray:
@@ -48,6 +51,9 @@ class Bodies:
         return (self.party.errors > STRUGGLE) | self._was_down
 
     def follow(self, index: int, path: Path) -> None:
+        """A body keeps its usual small lead or lag on its path. Dropping that would change its speed."""
+        error = self.party.walkers.state["error"][index] * (not self._was_down[index])
+        path = Path(path.places + error / max(abs(error) / _USUAL_ERROR, 1.0), path.facing)
         self.party.follow(index, path)
         self._wished.follow(index, path)
         self._lag[index], self._was_down[index] = 0.0, False

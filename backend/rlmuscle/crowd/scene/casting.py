@@ -14,7 +14,7 @@ from rlmuscle.crowd.scene.description import CrowdScene, Manner, Shape, Stream, 
 from rlmuscle.crowd.scene.site import RADIUS, Site
 from rlmuscle.errors import InputError
 
-_SPACINGS = (1.5, 1.2, 1.0, 0.8)  # m, between spots: the widest that holds everyone is used
+_SPACINGS = (1.5, 1.2, 1.0, 0.8)  # m, between spots: the widest that holds all; groups stand closer
 _CLOSEST = 0.72  # m, between any two people
 _GOAL_SPACING = 1.05  # m, at the least, so that latecomers get through
 _ABREAST, _SOCIAL = 0.8, 1.0  # m, between companions
@@ -118,7 +118,7 @@ def _starts(
     goals = site.router.regions(_usable(stream.stops[0].area, site))
     regions, sizes = np.unique(site.router.regions(_usable(area, site)), return_counts=True)
     region = regions[np.lexsort((sizes, np.isin(regions, goals)))[-1]]
-    for spacing in _SPACINGS:
+    for spacing in _SPACINGS[2 * (len(groups) < count) :]:
         spots, outside = _lattice(area, site, region, spacing, 0.0, taken)
         if len(spots := spots[outside == 0.0]) >= count:
             dealt = _deal(spots, groups, True, random)
@@ -196,7 +196,10 @@ def _deal(spots: np.ndarray, groups: list[np.ndarray], own: bool, random: np.ran
     """Neighbouring spots for each group."""
     dealt = []
     for group in groups:
-        chosen = np.argsort(np.abs(spots - random.choice(spots)), kind="stable")[: len(group)]
+        scarce = own and len(group) > 1 and len(spots) < 2 * (groups[-1][-1] + 1 - group[0])
+        # Starting from the edge leaves no scattered spots for the last group.
+        anchor = spots[np.abs(spots - spots.mean()).argmax()] if scarce else random.choice(spots)
+        chosen = np.argsort(np.abs(spots - anchor), kind="stable")[: len(group)]
         dealt.append(spots[chosen])
         spots = np.delete(spots, chosen) if own else spots
     return np.concatenate(dealt)

@@ -114,7 +114,7 @@ def _too_steep(heights: FloatArray) -> BoolArray:
     """Beside a ledge, or on ground steeper than stairs, or than a slope if it is smooth."""
     if np.ptp(heights) < 0.5 * MAX_RISE:
         return np.zeros(heights.shape, bool)
-    ledges = ndimage.morphological_gradient(heights, size=2) > MAX_RISE
+    ledges = ndimage.maximum_filter(heights, 2) - ndimage.minimum_filter(heights, 2) > MAX_RISE
     steepness = np.hypot(*np.gradient(ndimage.uniform_filter(heights, _RUN), CELL))
     flattest = ndimage.minimum_filter(np.hypot(*np.gradient(heights, CELL)), 3)
     clear = ~ndimage.maximum_filter(ledges, _RUN + 2)
