@@ -1,7 +1,8 @@
 """The V-cycle against its own finest level alone, each iterating on one substep until it is solved."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from functools import partial
 
 import numpy as np
 
@@ -21,12 +22,14 @@ from benchmarks.solver.race import ERROR_MM
 from benchmarks.workload import Figures, prefixed
 from rlmuscle.body import Body
 from rlmuscle.compute.devices import CPU
-from rlmuscle.flesh.cycle import Cycle, launches, v_cycle
+from rlmuscle.flesh.cycle import Cycle, Step, launches, v_cycle
 from rlmuscle.flesh.kernels import layout as at
 
 SMALL, LARGE = (80, 12, 12), (160, 24, 24)  # cells: 69,120 tets, and 552,960
 LEVELS = {SMALL: 4, LARGE: 5}  # so that both come down to the same cage
-CONVERGED = 400  # V-cycles
+SMOOTHING = 3  # sweeps of the finest level after each V-cycle, beside the one within it
+CONVERGED = 200  # such cycles
+ONE_LEVEL = v_cycle(Cycle(levels=1))
 SAMPLED = 16  # sweeps of one level from one look at its error to the next
 PATIENCE = 30.0  # s
 
@@ -36,8 +39,8 @@ def measure(body: Body) -> Figures:
     panels = {}
     small, large = (cases(body, cells, cells) for cells in (SMALL, LARGE))
     for name, case in large.items():
-        (few,) = _curves(small[name], Cycle(levels=LEVELS[SMALL]))
-        many, single = _curves(case, Cycle(levels=LEVELS[LARGE]), Cycle(levels=1))
+        few = _curves(small[name], LEVELS[SMALL], ["smoothed"])[0]
+        many, bare, single = _curves(case, LEVELS[LARGE], ["smoothed", "bare", "single"])
         cycles = [arrival(curve, ERROR_MM) or np.inf for curve in (few, many)]
         results: Figures = {
             "tets": len(case.tissue.volumes),
@@ -45,33 +48,36 @@ def measure(body: Body) -> Figures:
             "v_cycle_ms": 1000 * seconds_to(many, ERROR_MM),
             "single_level_ms": 1000 * seconds_to(single, ERROR_MM),
             "gain": seconds_to(single, ERROR_MM) / seconds_to(many, ERROR_MM),
+            "bare_gain": seconds_to(single, ERROR_MM) / seconds_to(bare, ERROR_MM),
             "small_cycles": cycles[0],
             "large_cycles": cycles[1],
             "cycles_growth": cycles[1] / cycles[0],
         }
         figures |= prefixed(f"multigrid_{name}", results)
-        panels[name] = {"V-cycle": many, "One level": single}
+        panels[name] = {f"V-cycle and {SMOOTHING} sweeps": many, "V-cycle": bare, "One level": single}
     plots.convergence("multigrid", panels, ERROR_MM)
     return figures
 
 
-def _curves(case: Case, *cycles: Cycle) -> list[Curve]:
-    """All are measured from the solution that the first converges to."""
-    solution = next(islice(_iterations(case, cycles[0], CONVERGED), 1))[1]
-    steps = (_iterations(case, cycle, SAMPLED if cycle.levels == 1 else 1) for cycle in cycles)
-    return [approach(one, case, solution, ERROR_MM, PATIENCE, lasting=1.1) for one in steps]
+def _curves(case: Case, levels: int, names: Sequence[str]) -> list[Curve]:
+    """Of some ways to iterate, all measured from the one solution."""
+    bare = v_cycle(Cycle(levels=levels))
+    ways = {"bare": bare, "smoothed": bare + ONE_LEVEL * SMOOTHING, "single": ONE_LEVEL * SAMPLED}
+    iterations = partial(_iterations, case, Cycle(levels=levels))
+    _, solution = next(iterations(ways["smoothed"] * CONVERGED))
+    return [
+        approach(iterations(ways[name]), case, solution, ERROR_MM, PATIENCE, lasting=1.1) for name in names
+    ]
 
 
-def _iterations(case: Case, cycle: Cycle, stride: int) -> Steps:
-    """The first substep's loads are found once, and then its cycle runs again and again."""
+def _iterations(case: Case, cycle: Cycle, steps: list[Step]) -> Steps:
+    """The first substep's loads are found once, and then the steps run again and again."""
     solver, inputs = case.solver(CPU, cycle)
-    program, repeated = solver.program, launches(v_cycle(cycle), 0)
+    program, repeated = solver.program, launches(steps, 0)
     frame = list(program.stages[0])
     loading = CPU.load(replace(program, stages=[frame[: frame.index(repeated[0])]]))
     loading.run(inputs)
-    runner = CPU.load(
-        replace(program, state=loading.read()[: len(program.state)], stages=[repeated * stride])
-    )
+    runner = CPU.load(replace(program, state=loading.read()[: len(program.state)], stages=[repeated]))
     while True:
         seconds = timed("cpu", lambda: runner.run(inputs))
         yield seconds, finest_fields(program, runner.read())[at.POSITION : at.POSITION + 3].T.copy()

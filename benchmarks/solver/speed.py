@@ -83,7 +83,9 @@ def compilation() -> Figures:
     moments = [time.perf_counter()]
     with tempfile.TemporaryDirectory() as cache:
         for _ in range(2):
-            subprocess.run([sys.executable, "-c", script], env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
+            subprocess.run(
+                [sys.executable, "-c", script], env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True
+            )
             moments.append(time.perf_counter())
     cold, warm = np.diff(moments)
     return {"compilation_seconds": float(cold - warm)}
