@@ -59,7 +59,7 @@ class Policy(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.gains = perceptron(FEATURES, WIDTH, WIDTH, TERMS + 1)
-        # Factors on the leeway and the patience of all axes, with which training meets its budgets.
+        # Factors on the leeway and the patience of all axes; training sets them.
         self.dials = nn.Buffer(torch.ones(2))
 
     def forward(self, observations: Tensor) -> Tensor:

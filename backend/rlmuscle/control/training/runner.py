@@ -1,7 +1,4 @@
-"""A training run: imitation of the fixed feedback law, then PPO. It resumes from its last checkpoint.
-
-At the end, the policy's two dials are turned until its effort and reserve are given shares of the law's.
-"""
+"""A training run: imitation of the fixed feedback law, then PPO. It resumes from its last checkpoint."""
 
 import json
 import time
@@ -15,7 +12,6 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor
 
-from rlmuscle.arrays import FloatArray
 from rlmuscle.control.feedback import fixed_feedback
 from rlmuscle.control.policy import FEATURES, TERMS, WIDTH, Policy
 from rlmuscle.control.training.corpus import CorpusConfig, build_corpus
@@ -25,8 +21,6 @@ from rlmuscle.learning.checkpoint import load_checkpoint, save_checkpoint, write
 from rlmuscle.learning.ppo import PPO, Config, Rollout, perceptron
 
 CHECKPOINT_INTERVAL = 15  # iterations
-DIAL_TURNS = 4
-DIAL_NUDGE = 0.5  # of a dial's logarithm, for its effect by finite differences
 
 
 @dataclass(frozen=True)
@@ -41,7 +35,7 @@ class TrainingConfig:
     corpus: CorpusConfig = field(default_factory=CorpusConfig)
     prices: Costs = field(default_factory=lambda: Costs(reserve=0.4, effort=8.0, flicker=2.0))
     dials: tuple[float, float] = (1.5, 0.25)  # during PPO
-    budgets: tuple[float, float] = (0.985, 0.9)  # of effort and reserve
+    final_dials: tuple[float, float] = (0.3, 0.7)  # firmer, so that running needs little reserve
     ppo: Config = field(
         default_factory=lambda: Config(
             epochs=2, least_noise=0.2, learning_rate=1.5e-3, discount=0.93, trace_decay=0.85
@@ -89,7 +83,7 @@ def train(motions: Path, out: Path, config: TrainingConfig, log: Callable[[str],
         done = iteration + 1
         if done % CHECKPOINT_INTERVAL == 0 or done == config.iterations:
             if done == config.iterations:
-                _turn_dials(policy, shares, config.budgets)
+                policy.dials = torch.tensor(config.final_dials)
             curve.append(
                 {
                     "iteration": done,
@@ -111,22 +105,6 @@ def _against_twins(rollout: Rollout, steps: int) -> Rollout:
     """An agent's advantage over its twin. How hard the stretch is, which the critic cannot see, cancels."""
     advantages = rollout.advantages.view(steps, 2, -1)
     return replace(rollout, advantages=(advantages - advantages.flip(1)).flatten())
-
-
-def _turn_dials(policy: Policy, shares: Callable[[], dict[str, float]], budgets: tuple[float, float]) -> None:
-    """Newton's method on the dials' logarithms, with short steps and the first slopes throughout."""
-
-    def excess(logs: FloatArray) -> FloatArray:
-        policy.dials = torch.from_numpy(np.exp(logs)).float()
-        now = shares()
-        return np.array([now["effort"], now["reserve"]]) - budgets
-
-    logs = np.log(policy.dials.numpy())
-    over = excess(logs)
-    slopes = np.column_stack([excess(logs + nudge) - over for nudge in DIAL_NUDGE * np.eye(2)]) / DIAL_NUDGE
-    for _ in range(DIAL_TURNS):
-        logs = logs - np.clip(np.linalg.lstsq(slopes, over, rcond=None)[0], -DIAL_NUDGE, DIAL_NUDGE)
-        over = excess(logs)
 
 
 def _imitate(policy: Policy, environment: TrackingEnvironment, config: TrainingConfig) -> float:
