@@ -14,10 +14,10 @@ from rlmuscle.files import staged
 from .commands import save_blend, warn
 from .console import quiet, run_steps
 from .crowd import add_muscles, made_collection, simulate_crowd
+from .crowd_export import export_crowd
 from .crowd_people import people_in
 from .crowd_sampling import marked
 from .crowd_staging import stage_scene
-from .export_job import write_gltf
 from .loading import open_file
 from .outputs import check_distinct
 from .walk_command import walk_file
@@ -88,25 +88,3 @@ def _simulate(options: Namespace, outputs: list[Path]) -> None:
     warn(report["warnings"])
     summary = f"{report['arrived']} of {report['people']} people arrived in {report['frames']} frames."
     print(f"{summary} Wrote {', '.join(map(str, outputs))}")
-
-
-def export_crowd(path: Path) -> None:
-    """The people and the marked scenery, as one animation. The selection changes."""
-    scenery = [
-        each for obj in (*marked("GROUND"), *marked("OBSTACLE")) for each in (obj, *obj.children_recursive)
-    ]
-    chosen = {
-        *bpy.context.scene.rlmuscle_crowd.people.all_objects,
-        *(obj for obj in scenery if not obj.hide_render),
-    }
-    for obj in bpy.context.view_layer.objects:
-        obj.select_set(obj in chosen)
-    try:
-        if path.suffix.lower() == ".glb":
-            write_gltf(str(path))
-        else:
-            bpy.ops.wm.usd_export(
-                filepath=str(path), selected_objects_only=True, export_animation=True, export_materials=True
-            )
-    except RuntimeError as error:
-        raise OSError(f"Blender could not export to {path.parent}. {str(error).strip()}") from error

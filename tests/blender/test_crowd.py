@@ -207,5 +207,9 @@ def test_the_command_writes_animation_that_agrees_with_its_tracks(athlete_file, 
             if bone.name.endswith("Head")
         ]
         assert np.sort(found, axis=0) == pytest.approx(np.sort(heads, axis=0), abs=0.04)
+        skins = [shown_vertices(skin_meshes(rig)[0], bpy.context.scene.frame_current) for rig in rigs]
+        crowns = np.sort([points[points[:, 2].argmax()] for points in skins], axis=0)
+        assert crowns == pytest.approx(np.sort(heads, axis=0) + np.array([0, 0, 0.15]), abs=0.12)
+        assert len(skins[0]) == len(skins[1]) > 1000
     command(blend, "--tracks", tmp_path / "again.csv")
     assert (tmp_path / "again.csv").read_bytes() == csv.read_bytes()
