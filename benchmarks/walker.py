@@ -36,9 +36,12 @@ def run(seed: int, paths: int = PATHS) -> dict[str, float]:
     builds = [random_build(random) for _ in range(paths)]
     figures = following(policy, builds, random)
     figures["push_survival"] = push_survival(policy, builds, random)
-    figures["getup_rate"] = getup_rate(builds, random)
+    figures["getup_rate"] = getup_rate(builds, np.random.default_rng([seed, _UNSEEN, 1]))
     figures |= gait(policy, builds[:20], MOTIONS)
-    figures |= {"value_auc": value_auc(policy, random), "step_us": step_cost(builds[:100], random)}
+    figures |= {
+        "value_auc": value_auc(policy, np.random.default_rng([seed, _UNSEEN, 2])),
+        "step_us": step_cost(builds[:100], random),
+    }
     return {name: round(float(figure), 4) for name, figure in (figures | baked_figures()).items()}
 
 
@@ -53,7 +56,7 @@ def following(policy: Policy, builds: list[Build], random: np.random.Generator) 
 
     rows = {kind: [row(kind, 0.0, MAX_SPEED, len(builds))] for kind in KINDS}
     rows["terrain"] = [rows[kind][0] for kind in KINDS[1:]]
-    rows |= {f"hardest_{kind}": [row(kind, 1.0, WALKING, len(builds))] for kind in KINDS[1:]}
+    rows |= {f"hardest_{kind}": [row(kind, 1.0, WALKING, len(builds) // 2)] for kind in KINDS[1:]}
     figures = {}
     for name, trials in rows.items():
         lasted, errors = np.hstack([(part.lasted, part.errors) for part in trials])

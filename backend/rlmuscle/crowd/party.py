@@ -41,7 +41,7 @@ class Party:
         self.terrain, self.policy = terrain, policy or shipped_policy()
         tiles = np.empty((len(builds), CELLS, CELLS), np.float32)
         self.walkers = Walkers(builds, tiles, self.policy.table.numpy())
-        self.risers = Risers(self.walkers.bodies, shipped("rising")["keys"].numpy())
+        self.risers = Risers(self.walkers.bodies, shipped("rising")["keys"].numpy(), eager=True)
         self._drawn = np.array([path.places[0] for path in paths])
         levels = terrain.heights(self._drawn) if levels is None else levels
         if np.isnan(levels).any():

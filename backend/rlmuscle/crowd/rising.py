@@ -97,12 +97,14 @@ _CHEST = INDEX["thorax"]
 class Risers:
     """Which bodies are getting up, and how far they have got. `keys` is (bodies, keys, ANGLES + GAINS)."""
 
-    def __init__(self, bodies: Bodies, keys: FloatArray) -> None:
+    def __init__(self, bodies: Bodies, keys: FloatArray, eager: bool = False) -> None:
+        """If `eager`, a body is done as soon as it is upright, so that the policy can catch it by stepping."""
         count = len(bodies.state)
         self.bodies, self.keys = bodies, np.broadcast_to(keys, (count, *AUTHORED.shape))
         self.legs = np.array([build.leg for build in bodies.builds])
         self.move, self.key = np.full(count, WALKING), np.zeros(count, int)
         self.seconds, self.leftward = np.zeros(count), np.zeros(count, bool)
+        self.eager = eager
         self.before = np.zeros((count, ANGLES + GAINS))
 
     def begin(self, which: IntArray, move: int | IntArray = SLACK) -> None:
@@ -137,7 +139,8 @@ class Risers:
         self.before[which[reached]] = aim[reached]
         last = reached & (np.append(MOVE_OF, WALKING)[key + 1] != self.move[which])
         self.key[which[reached & ~last]] += 1
-        ended = which[last]
+        early = self.eager & (self.move[which] == RISE) & self.upright()[which]
+        ended = which[last | early]
         up = (self.move[ended] == RISE) & self.upright()[ended]
         self.move[ended[up]] = WALKING
         prone = state["turns"][ended[~up], _CHEST, 2, 1] > 0.6

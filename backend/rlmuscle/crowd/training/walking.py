@@ -24,7 +24,7 @@ from rlmuscle.errors import InputError
 from rlmuscle.learning.checkpoint import load_checkpoint, save_checkpoint, write_curve
 from rlmuscle.learning.ppo import PPO, Config
 
-ROUNDS = 80  # of the shipped policy
+ROUNDS = 26  # of the shipped policy
 WALKERS = 256
 ITERATIONS = 50  # in a round
 CONFIG = Config(
