@@ -54,7 +54,7 @@ class Cycle:
     """How much work a substep does. One level is plain XPBD."""
 
     levels: int = 3
-    cage_sweeps: int = 2  # on each cage, on the way up
+    cage_sweeps: int = 1  # on each cage, on the way up
     cycles: int = 1  # in a pass
     passes: int = 1  # each of which finds contacts and other loads anew
     period: int = 2  # substeps from one with passes to the next; those between sweep the finest level once

@@ -37,7 +37,7 @@ URGENT = 0.02  # share of its volume by which a cell must be off for that weight
 MOST_URGENCY = 6.0
 KEPT = 0.03  # share of a multiplier's update that lasts; more would ring with the momentum of the guess
 LASTING_PRESSURE = 10.0  # the most that lasts, over the matrix's modulus: more winds up in a crushed fold
-BARRIER = 40.0  # modulus of a crushed tet, over the matrix's
+BARRIER = 200.0  # modulus of a crushed tet, over the matrix's
 CRUSHED = 0.5  # share of its rest volume below which a tet resists
 
 Sums = tuple[

@@ -75,7 +75,7 @@ def _hinge(state: Memory, table: Memory, row: int, here: Place) -> Vector:
 
 
 def support(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
-    """Gather the attachment, the bed and the sheath into one spring."""
+    """Gather the attachment, and the fascia's bed, wrap and sheath into one spring."""
     here = slot(table, row, item)
     rotation = get4(state, here, at.TURN)
     to_guide = sub(get3(state, here, at.GUIDE), get3(state, here, at.START))
@@ -94,9 +94,10 @@ def support(state: Memory, table: Memory, row: int, item: int, tick: int) -> Non
     depth = dot(to_guide, normal)
     force = add_scaled(force, normal, firm * np.maximum(depth, BED_ADHESION * depth))
     force = add_scaled(force, across, firm * BED_GRIP * dot(to_guide, across))
-    force = add(force, _sheath(state, table, row, here, guide_stretch))
+    wrap = constant(state, table, row, col.WRAP) * get(state, here, at.AREA) * get(state, here, at.SHEATHED)
+    force = add(add_scaled(force, to_guide, wrap), _sheath(state, table, row, here, guide_stretch))
 
     none = scale(force, 0.0)
-    stiffness = add_diagonal((none, none), pin)
+    stiffness = add_diagonal((none, none), pin + wrap)
     put3(state, here, at.LOAD, force)
     put6(state, here, at.SUPPORT, add_outer(add_outer(stiffness, normal, firm), across, firm * BED_GRIP))

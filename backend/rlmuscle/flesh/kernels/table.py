@@ -85,7 +85,8 @@ TIE = 7
 SPACING = 8
 LINEAR = 9
 BONE_FIRMNESS = 10
-CONSTANT_COUNT = 11
+WRAP = 11
+CONSTANT_COUNT = 12
 AXIS_START = CONSTANT_COUNT  # (3) in the skin: the bone about which its volume is measured, at rest
 AXIS_END = AXIS_START + 3  # (3)
 
