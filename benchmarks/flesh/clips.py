@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from benchmarks.characters import BODIES, DATA, WEIGHT
-from benchmarks.flesh.measures import Shot, driven
+from benchmarks.flesh.measures import FPS, Shot, driven
 from rlmuscle.anatomy import fit_anatomy
 from rlmuscle.control import find_activations
 from rlmuscle.rig import map_rig, read_bvh, retarget, sample_motion
@@ -23,7 +23,6 @@ CLIPS = {
     "cartwheel": "accad_Female1_D6_CartWheel",
     "jump": "cmu_13_11",
 }
-FPS = 24.0
 SAMPLED = 5  # frames of a clip on which overlap is measured: the most bent of each fifth
 
 

@@ -5,9 +5,11 @@ from typing import Any
 
 import igl
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from rlmuscle.anatomy import articulate
 from rlmuscle.anatomy.overlap import depth_in_others
+from rlmuscle.anatomy.skinning import posed_joints
 from rlmuscle.arrays import FloatArray, IntArray
 from rlmuscle.body import Body
 from rlmuscle.compute.devices import CPU
@@ -16,7 +18,9 @@ from rlmuscle.flesh.posing import linear_skinning, stacked_poses
 from rlmuscle.look import Skinning
 from rlmuscle.results import Activations, Chunk
 from rlmuscle.settings import QUALITY_TETS
-from rlmuscle.skeleton import Motion
+from rlmuscle.skeleton import INDEX, PARENTS, Motion
+
+FPS = 24.0
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,29 @@ def driven(body: Body, frames: int, values: FloatArray | float) -> Activations:
     return Activations(held, 0 * held, 0 * held, each, 0.1 * each, 0.1 * each)
 
 
-def capped_volume(vertices: FloatArray, triangles: IntArray) -> float:
+def bent(body: Body, frames: int, hinges: dict[str, float]) -> Motion:
+    """The rest pose held, but for some hinges, in degrees from straight."""
+    skeleton = body.figure.skeleton
+    rotation = np.tile(np.eye(3), (len(PARENTS), 1, 1))
+    for name, segment in INDEX.items():
+        rotation[segment] = rotation[PARENTS[segment]]
+        if name in hinges:
+            hinge = Rotation.from_euler("x", hinges[name], degrees=True).as_matrix()
+            rotation[segment] = (
+                skeleton.orientation[PARENTS[segment]] @ hinge @ skeleton.orientation[segment].T
+            )
+    position = posed_joints(skeleton.joints, rotation)
+    return Motion(FPS, position[None].repeat(frames, 0), rotation[None].repeat(frames, 0))
+
+
+def limb_volume(shot: Shot, frame: int, limb: str, corrected: bool = True) -> float:
+    """Within the skin that a segment carries most, over the same at rest."""
+    figure = shot.body.figure
+    triangles = figure.triangles[figure.weights[figure.triangles].sum(1).argmax(1) == INDEX[limb]]
+    return _capped_volume(shot.skin(frame, corrected), triangles) / _capped_volume(figure.vertices, triangles)
+
+
+def _capped_volume(vertices: FloatArray, triangles: IntArray) -> float:
     """m³ within a tube of triangles, each of whose open ends is closed by a fan about its middle."""
     volume, origin = 0.0, vertices[triangles].mean((0, 1))
     for loop in igl.boundary_loop_all(triangles.astype(np.int64)):

@@ -7,8 +7,8 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from benchmarks.characters import BODIES, DATA, WEIGHT, clip_on, load
-from benchmarks.flesh.clips import CLIPS, FPS
-from benchmarks.flesh.measures import Shot, capped_volume, driven, p99_mm
+from benchmarks.flesh.clips import CLIPS
+from benchmarks.flesh.measures import FPS, Shot, bent, driven, limb_volume, p99_mm
 from rlmuscle.anatomy import fit_anatomy, reference_figure
 from rlmuscle.anatomy.mirror import MIRROR, other_side
 from rlmuscle.anatomy.skinning import posed_joints
@@ -21,44 +21,26 @@ from rlmuscle.skeleton import INDEX, PARENTS, Motion
 FULL_BEND = {"upper_arm.L": ("forearm.L", -145.0), "thigh.L": ("shin.L", 140.0)}  # degrees from straight
 
 
-def bent(body: Body, frames: int, hinges: dict[str, float]) -> Motion:
-    """The rest pose held, but for some hinges, in degrees from straight."""
-    skeleton = body.figure.skeleton
-    rotation = np.tile(np.eye(3), (len(PARENTS), 1, 1))
-    for name, segment in INDEX.items():
-        rotation[segment] = rotation[PARENTS[segment]]
-        if name in hinges:
-            hinge = Rotation.from_euler("x", hinges[name], degrees=True).as_matrix()
-            rotation[segment] = (
-                skeleton.orientation[PARENTS[segment]] @ hinge @ skeleton.orientation[segment].T
-            )
-    position = posed_joints(skeleton.joints, rotation)
-    return Motion(FPS, position[None].repeat(frames, 0), rotation[None].repeat(frames, 0))
-
-
-def biceps_rise_mm(body: Body, quality: str = "standard") -> float:
+def biceps_rise_mm(body: Body) -> float:
     """The elbow is held at 90°, and the biceps goes from slack to full."""
     biceps = np.array([muscle.name.startswith("biceps_brachii") for muscle in body.muscles])
     effort = np.linspace(-0.5, 2, 20).clip(0, 1)[:, None] * biceps
     motion = bent(body, 20, {"forearm.L": -90.0})
-    shot = Shot.of(body, motion, replace(find_activations(body, motion, WEIGHT), values=effort), quality)
+    shot = Shot.of(body, motion, replace(find_activations(body, motion, WEIGHT), values=effort))
     arm = INDEX["upper_arm.L"]
     forward = -body.figure.skeleton.orientation[arm, :, 1]
     return 1000 * float(((shot.skin(19) - shot.skin(0)) @ forward)[body.figure.weights[:, arm] > 0.9].max())
 
 
-def limb_volumes(body: Body, quality: str = "standard") -> dict[str, float]:
-    """At full bend, over the volume at rest: ours, and the rig's alone."""
-    motion, figure = bent(body, 12, dict(FULL_BEND.values())), body.figure
-    shot, figures = Shot.of(body, motion, find_activations(body, motion, WEIGHT), quality), {}
-    for limb in FULL_BEND:
-        triangles = figure.triangles[figure.weights[figure.triangles].sum(1).argmax(1) == INDEX[limb]]
-        for suffix, corrected in (("", True), ("_rig_alone", False)):
-            volume = capped_volume(shot.skin(11, corrected), triangles) / capped_volume(
-                figure.vertices, triangles
-            )
-            figures[f"full_bend_{limb[:-2]}_volume{suffix}"] = volume
-    return figures
+def limb_volumes(body: Body) -> dict[str, float]:
+    """At full bend: ours, and the rig's alone."""
+    motion = bent(body, 12, dict(FULL_BEND.values()))
+    shot = Shot.of(body, motion, find_activations(body, motion, WEIGHT))
+    return {
+        f"full_bend_{limb[:-2]}_volume{suffix}": limb_volume(shot, 11, limb, corrected)
+        for limb in FULL_BEND
+        for suffix, corrected in (("", True), ("_rig_alone", False))
+    }
 
 
 def _excerpt(body: Body, name: str, frames: IntArray) -> tuple[Motion, Activations]:

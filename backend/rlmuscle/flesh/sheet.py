@@ -10,12 +10,12 @@ from rlmuscle.flesh.carriage import Carriage
 from rlmuscle.flesh.contacts import Partners, Sleeves
 from rlmuscle.flesh.nodes import Nodes
 from rlmuscle.flesh.tissue import Constants
-from rlmuscle.flesh.underlay import REACH, Underlay
+from rlmuscle.flesh.underlay import Underlay, falloff
 from rlmuscle.look import Look
 from rlmuscle.results import MuscleSurface
 from rlmuscle.skeleton import Figure
 
-FAT_MODULUS = 1.5e3  # Pa, in shear
+FAT_MODULUS = 2.0e3  # Pa, in shear
 PRESSED = 4.0  # modulus of a pressed layer of fat, over that
 FAT_DENSITY = 900.0  # kg/m³
 SWINGING = 0.6  # share of the layer's mass that moves with its surface
@@ -29,9 +29,11 @@ DRAG = (
 )  # share of the muscles' sliding that the skin takes on, where it sticks and where it slides
 OPEN = 0.25  # net area of a segment's skin over its whole area, above which it is no limb
 # Lengths, over the body's height:
+REACH = 0.06  # distance at which skin no longer feels a muscle
 DERMIS = 0.002  # adds to the mass
 SLACK = 0.008  # adds to the fat's thickness in its stiffness
 THICKEST = 0.035  # fat; deeper than this, a surface is loose clothing
+OVER_BONE = 0.003  # the thickest fat where no muscle lies under it, as on the feet
 TENSION_SPAN = 0.008  # over which the skin's tension spreads a dent
 LEASH = 0.04
 BONE_GAP = 0.004
@@ -71,11 +73,13 @@ def make_sheet(
     height, skeleton, underlay = body.height, body.figure.skeleton, Underlay(body, surface, nodes)
     fat, sliding = (1.0 if one is None else nodes.means @ one for one in (look.fat, look.sliding))
     painted = np.maximum(fat - 1, 0) * SLACK * height  # so that painted fat shows on a lean body too
-    thickness = np.minimum(underlay.depths, THICKEST * height) * fat + painted
+    sources, shares, distances = underlay.sources()
+    on_muscle = sources < len(surface.vertices)
+    fleshed = (shares * on_muscle * falloff(distances, 3 * REACH * height)).sum(1)
+    depth = np.minimum(underlay.depths, THICKEST * height)
+    thickness = (fleshed * depth + (1 - fleshed) * np.minimum(depth, OVER_BONE * height)) * fat + painted
     hidden = 1 / (1 + painted / (SLACK * height))
     shear = look.stiffness * FAT_MODULUS * nodes.areas / (thickness + SLACK * height)
-    sources, shares = underlay.sources()
-    on_muscle = sources < len(surface.vertices)
     reach = np.square(nodes.points[nodes.neighbours] - nodes.points[:, None]).sum(-1).mean(1)
     free = (nodes.means @ freedom(body.figure)).clip(1e-3, 1)
     return Sheet(
@@ -93,7 +97,7 @@ def make_sheet(
         ),
         axes=np.stack([skeleton.joints, skeleton.tips], 1),
         sources=sources * on_muscle,
-        source_weights=shares * on_muscle * np.reshape(hidden, (-1, 1)),
+        source_weights=shares * on_muscle * falloff(distances, REACH * height) * np.reshape(hidden, (-1, 1)),
         underneath=sleeves.under(nodes.points, nodes.normals, REACH * height),
         mass=FAT_DENSITY * nodes.areas * (SWINGING * thickness + DERMIS * height),
         pressed=PRESSED * shear,

@@ -16,7 +16,6 @@ RELIEF_GAIN = 4.0  # makes up for the blur
 RELIEF_NODES = 32
 # Lengths, over the body's height:
 LAYER = 0.007  # depth over which deeper tissue loses its say
-REACH = 0.06  # distance at which skin no longer feels a muscle
 SLACK = 0.004  # by which a muscle may stand out of the skin and still count as under it
 RELIEF = 0.0065  # the most that a hard muscle's form stands out or sinks in
 RELIEF_SPAN = 0.025  # radius within which a form counts as relief
@@ -34,8 +33,8 @@ class Underlay:
         triangles = np.vstack([lattice.triangles(surface.quads), bones])
         self.depths = np.linalg.norm(_nearest(nodes.points, self._points, triangles) - nodes.points, axis=1)
 
-    def sources(self) -> tuple[IntArray, FloatArray]:
-        """(nodes, SOURCES): the nearest, shallowest points that face the skin, and their shares."""
+    def sources(self) -> tuple[IntArray, FloatArray, FloatArray]:
+        """(nodes, SOURCES): the nearest, shallowest points that face the skin, their shares and distances."""
         slack, skin, normals = SLACK * self._height, self._nodes.points, unit(self._areas)
         to_skin = _nearest(self._points, self._figure.vertices, self._figure.triangles) - self._points
         exposed = np.flatnonzero((to_skin * normals).sum(1) > -slack / 2)
@@ -51,8 +50,7 @@ class Underlay:
         share = taper * facing * shallow * own_side * np.linalg.norm(self._areas, axis=1)[nearest]
         best = np.argsort(-share, axis=1)[:, :SOURCES]
         nearest, share, distance = (np.take_along_axis(part, best, 1) for part in (nearest, share, distance))
-        share *= falloff(distance, REACH * self._height) / (share.sum(1, keepdims=True) + 1e-20)
-        return nearest, share
+        return nearest, share / (share.sum(1, keepdims=True) + 1e-20), distance
 
     def relief(self) -> FloatArray:
         """(nodes,), m: how much nearer the tissue comes to the skin here than it does round about."""

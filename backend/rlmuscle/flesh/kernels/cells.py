@@ -33,8 +33,8 @@ from rlmuscle.flesh.kernels.table import pose_at
 
 BULK_MODULUS = 2.0e6  # Pa
 VOLUME_GAIN = 15.0  # weight of the volume constraint against the matrix within one sweep
-URGENT = 0.02  # share of its volume by which a cell must be off for that weight to double
-MOST_URGENCY = 6.0
+URGENT = 0.01  # share of its volume by which a cell must be off for that weight to double
+MOST_URGENCY = 15.0
 KEPT = 0.03  # share of a multiplier's update that lasts; more would ring with the momentum of the guess
 LASTING_PRESSURE = 10.0  # the most that lasts, over the matrix's modulus: more winds up in a crushed fold
 BARRIER = 200.0  # modulus of a crushed tet, over the matrix's

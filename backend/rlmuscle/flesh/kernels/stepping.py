@@ -15,6 +15,7 @@ from rlmuscle.compute.vectors import (
     cross,
     dot,
     mix3,
+    norm,
     rotate,
     scale,
     sub,
@@ -40,6 +41,7 @@ from rlmuscle.flesh.kernels.table import constant, drive_at, pose_at
 # Linear skinning alone cuts through a bent joint, and dual quaternions alone loop out of the skin.
 LINEAR_SHARE = 0.7  # of a guide
 MOMENTUM = 0.9  # share of a point's last drift that the first guess repeats
+HARDEST_SHAKE = 30.0  # m/s²: real tissue stiffens under more, and moves little further
 FASTEST_DRIFT = 0.05  # of its leash, in a substep
 
 Transform = tuple[Quaternion, Quaternion, Vector]  # a dual quaternion, and a translation or a posed point
@@ -128,9 +130,10 @@ def _inertia(state: Memory, table: Memory, row: int, here: Place, tick: int) -> 
         uniform3(state, pose + col.FALL), rotate(rotation, uniform3(state, pose + col.REST_GRAVITY))
     )
     shaking = add_scaled(scale(gravity, mass), left_behind, inertia * continues)
+    felt = np.minimum(mass * HARDEST_SHAKE / norm(shaking), 1.0) * constant(state, table, row, col.JIGGLE)
     start = get3(state, here, at.START)
     force = add_scaled(scale(sub(drifting, start), inertia), sub(still, start), damping)
-    return (inertia + damping, add_scaled(force, shaking, constant(state, table, row, col.JIGGLE)))
+    return (inertia + damping, add_scaled(force, shaking, felt))
 
 
 def add_inertia(state: Memory, table: Memory, row: int, item: int, tick: int) -> None:
