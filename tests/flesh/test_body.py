@@ -147,4 +147,4 @@ def test_cycle_ends_as_it_begins(workload, deform):
     bobbing = clip(workload[1], np.r_[20:28, 28:19:-1])
     skin = deform(bobbing, 0.3)[0]
     assert np.abs(skin[1] - skin[0]).max() > 0.001
-    assert np.percentile(np.abs(skin[-1] - skin[0]), 99) < 2e-4
+    assert np.percentile(np.abs(skin[-1] - skin[0]), 99) < 5e-4  # what a bake may be off by

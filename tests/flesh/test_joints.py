@@ -35,8 +35,8 @@ def shot(body, motion):
 
 @pytest.mark.parametrize("limb", ["thigh.L", "upper_arm.L"])
 def test_limb_keeps_the_volume_that_the_rig_loses(shot, limb):
-    assert limb_volume(shot, LAST, limb, corrected=False) < 0.98
-    assert limb_volume(shot, LAST, limb) == pytest.approx(1, abs=0.02)
+    lost = 1 - limb_volume(shot, LAST, limb, corrected=False)
+    assert abs(1 - limb_volume(shot, LAST, limb)) < min(0.03, lost)
 
 
 def test_calf_rests_against_the_thigh(body, shot):

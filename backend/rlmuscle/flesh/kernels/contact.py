@@ -28,7 +28,7 @@ from rlmuscle.flesh.kernels import layout as at
 from rlmuscle.flesh.kernels import table as col
 from rlmuscle.flesh.kernels.excitation import hardness
 from rlmuscle.flesh.kernels.layout import Place, beside, get, get3, get4, put, put3, scratch, slot
-from rlmuscle.flesh.kernels.pressing import add_spring, resist
+from rlmuscle.flesh.kernels.pressing import PLAY, add_spring, resist
 from rlmuscle.flesh.kernels.table import constant, drive_at, points_at, pose_at
 
 FIRMNESS = 1.0e7  # Pa/m
@@ -185,10 +185,10 @@ def touch_muscles(state: Memory, table: Memory, row: int, item: int, tick: int) 
     put(state, own, REST_DISTANCE, rest)
     pressure, slope = resist(np.minimum(rest, WIDEST_GAP) - distance, FIRMNESS, MOST_PRESSURE)
     tie = constant(state, table, row, col.TIE) * get(state, own, TIED)
-    tie = tie * TIE_REACH / np.maximum(np.abs(rest - distance), TIE_REACH)
-    touching = area * meeting
+    slack = rest - distance - clamp(rest - distance, -PLAY, PLAY)
+    tie = tie * TIE_REACH / np.maximum(np.abs(slack), TIE_REACH)
     add_spring(
-        state, here, way, touching * (pressure + tie * (rest - distance)), 2.0 * touching * (slope + tie)
+        state, here, way, area * meeting * (pressure + tie * slack), 2.0 * area * meeting * (slope + tie)
     )
 
     distance, way, meeting = follow(
