@@ -47,7 +47,7 @@ def assemble(model: Model, cycle: Cycle, substeps: int) -> tuple[Program, IntArr
     blocks = np.column_stack([finest[:, col.BASE], ends])
 
     finest[:, col.OUTPUT_SIZE] = finest[:, col.SURFACE] + finest[:, col.NODES]
-    exported = 3 * finest[:, col.SURFACE] + nodes.OUTPUT_FIELDS * finest[:, col.NODES]
+    exported = finest[:, [col.SURFACE, col.NODES]] @ np.array([3, nodes.OUTPUT_FIELDS])
     outputs = memory.reserve(exported.sum())
     finest[:, col.OUTPUT] = outputs + starts(exported)
     for row in finest[:count]:

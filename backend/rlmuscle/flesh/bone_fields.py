@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from rlmuscle.arrays import FloatArray, IntArray
+from rlmuscle.arrays import BoolArray, FloatArray, IntArray
 from rlmuscle.body import Bones
 from rlmuscle.flesh.kernels.table import NEAR_BONES
 
@@ -40,7 +40,7 @@ class BoneFields:
         return np.argsort(outside, kind="stable")[: min(np.count_nonzero(outside < NEAR), NEAR_BONES)]
 
 
-def bone_fields(bones: Bones, voxel: float, within: FloatArray) -> BoneFields | None:
+def bone_fields(bones: Bones, voxel: float, within: BoolArray) -> BoneFields | None:
     """With voxels of a size (m), for the bones that lie mostly on the segments `within` (segments,)."""
     used = np.flatnonzero(bones.weights @ within > 0.5)
     if not len(used):

@@ -48,4 +48,4 @@ def starts(sizes: IntArray) -> IntArray:
 
 def ranges(firsts: IntArray, counts: IntArray | Sequence[int]) -> IntArray:
     """Runs of consecutive numbers, one after another."""
-    return np.arange(np.sum(counts)) + np.repeat(firsts - starts(np.asarray(counts)), counts)
+    return np.asarray(np.arange(np.sum(counts)) + np.repeat(firsts - starts(np.asarray(counts)), counts))

@@ -49,7 +49,7 @@ def spread_nodes(figure: Figure, wanted: FloatArray, spacing: float) -> Nodes | 
     skeleton = figure.skeleton
     cubes = np.rint((points - skeleton.joints[0]) @ skeleton.orientation[0] / (1.15 * spacing)).astype(int)
     keys = np.column_stack([segment, cubes - cubes.min(0)])
-    owner = np.ravel_multi_index(keys.T, keys.max(0) + 1)
+    owner = np.ravel_multi_index(tuple(keys.T), keys.max(0) + 1)
     for _ in range(3):  # Lloyd's relaxation
         gather, total = _grouping(owner, size)
         centres = (gather @ features)[total > SMALLEST * spacing**2]
@@ -68,7 +68,7 @@ def spread_nodes(figure: Figure, wanted: FloatArray, spacing: float) -> Nodes | 
 def _grouping(keys: IntArray, weights: FloatArray) -> tuple[sparse.csr_array, FloatArray]:
     """The matrix of weighted means over equal keys, and each group's total weight."""
     group = np.unique(keys, return_inverse=True)[1]
-    total = np.bincount(group, weights)
+    total = np.bincount(group, weights).astype(float)
     return sparse.csr_array((weights / total[group], (group, np.arange(len(keys))))), total
 
 

@@ -42,8 +42,8 @@ class SkinBinding:
         self._blend = sparse.csr_array(entries, (len(free), len(nodes.points)), dtype=np.float32)
 
         rows = np.arange(len(nodes.points)).repeat(sheet.sources.shape[1])
-        entries = (sheet.source_weights.ravel(), (rows, surface.muscle[sheet.sources].ravel()))
-        self._muscles = sparse.csr_array(entries, (len(nodes.points), len(surface.names)), dtype=np.float32)
+        lying = (sheet.source_weights.ravel(), (rows, surface.muscle[sheet.sources].ravel()))
+        self._muscles = sparse.csr_array(lying, (len(nodes.points), len(surface.names)), dtype=np.float32)
         self._relief = (sheet.relief * nodes.normals.T).astype(np.float32)
 
         # Points are counted from the root's joint, at rest and posed, to keep float32 exact.

@@ -85,7 +85,7 @@ def limb(cells: int = 4) -> Model:
     return Model(
         tissues,
         len(SEGMENTS),
-        bone_fields(bones, 0.005, np.ones(len(SEGMENTS))),
+        bone_fields(bones, 0.005, np.ones(len(SEGMENTS), bool)),
         sleeves.partners(),
         skin,
     )

@@ -48,13 +48,13 @@ NORMAL = 0  # (3) of the surface at rest
 TIED = 3  # 1 where fascia ties the vertex to its first partner
 PARTNER = 4  # (4) its tissue's record, s and t, and its distance; then the same for the visitor
 VISITOR = 8
-REST_DISTANCE = 12  # of the first partner
-VISITOR_ONSET = 13
-ACQUAINTANCE = 14  # exchanges for which it has met the visitor
-HOME_NODE = 15  # the record of the skin's node over the vertex at rest
-NODE = 16  # and now
-COVER = 17  # the least depth under the skin
-CONTACT_FIELDS = 18
+REST_DISTANCE = 12  # (2) what `learn` keeps of the first partner
+VISITOR_ONSET = 14
+ACQUAINTANCE = 15  # exchanges for which it has met the visitor
+HOME_NODE = 16  # the record of the skin's node over the vertex at rest
+NODE = 17  # and now
+COVER = 18  # the least depth under the skin
+CONTACT_FIELDS = 19
 CONTACT_STATE = tuple(range(PARTNER, CONTACT_FIELDS))
 
 
@@ -155,6 +155,18 @@ def follow(
     return (distance, normal, meeting)
 
 
+def learn(
+    state: Memory, own: Place, field: int, learns: Real, distance: Real, meeting: Real
+) -> tuple[Real, Real]:
+    """A lasting partner's distance at rest, and how well the two meet: never, if the search wandered at rest."""
+    settled = np.maximum(0.2 * PLAY - np.abs(distance - get(state, own, field)), distance - 2.0 * IDLE)
+    rest = either(get(state, own, field), distance, learns)
+    steady = either(get(state, own, field + 1), positive(meeting - 0.5) * positive(settled), learns)
+    put(state, own, field, rest)
+    put(state, own, field + 1, steady)
+    return (rest, meeting * steady)
+
+
 def _visitor_onset(state: Memory, here: Place, own: Place, distance: Real, meeting: Real) -> Real:
     """The distance at which a visitor pushes. It starts from where the two first meet, so nothing jumps.
 
@@ -181,8 +193,7 @@ def touch_muscles(state: Memory, table: Memory, row: int, item: int, tick: int) 
     distance, way, meeting = follow(
         state, table, row, tick, own, PARTNER, point, outward, (DEEPEST_PARTNER, OVERHANG)
     )
-    rest = either(get(state, own, REST_DISTANCE), distance, learns)
-    put(state, own, REST_DISTANCE, rest)
+    rest, meeting = learn(state, own, REST_DISTANCE, learns, distance, meeting)
     pressure, slope = resist(np.minimum(rest, WIDEST_GAP) - distance, FIRMNESS, MOST_PRESSURE)
     tie = constant(state, table, row, col.TIE) * get(state, own, TIED)
     slack = rest - distance - clamp(rest - distance, -PLAY, PLAY)

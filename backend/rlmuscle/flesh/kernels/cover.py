@@ -7,7 +7,7 @@ from rlmuscle.compute.vectors import add_scaled, clamp, dot, either, norm, posit
 from rlmuscle.flesh.kernels import layout as at
 from rlmuscle.flesh.kernels import nodes
 from rlmuscle.flesh.kernels import table as col
-from rlmuscle.flesh.kernels.contact import COVER, HOME_NODE, NODE, contact_fields, follow
+from rlmuscle.flesh.kernels.contact import COVER, HOME_NODE, NODE, contact_fields, follow, learn
 from rlmuscle.flesh.kernels.layout import get, get3, put, slot
 from rlmuscle.flesh.kernels.pressing import add_spring, resist
 from rlmuscle.flesh.kernels.table import constant, pose_at
@@ -71,7 +71,7 @@ def rest_on_muscles(state: Memory, table: Memory, row: int, item: int, tick: int
         distance, _, meeting = follow(
             state, table, row, tick, here, field, point, inward, (2.0 * highest, highest)
         )
-        onset = either(get(state, here, field + 4), np.minimum(distance, DEEPEST_COVER), learns)
-        put(state, here, field + 4, onset)
+        rest, meeting = learn(state, here, field + 4, learns, distance, meeting)
+        onset = np.minimum(rest, DEEPEST_COVER)
         force, slope = resist(onset - distance, firmness, 0.3 * firmness * highest)
         add_spring(state, here, inward, -meeting * force, 2.0 * meeting * slope)

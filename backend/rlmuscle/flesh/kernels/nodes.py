@@ -36,8 +36,8 @@ OPPOSITE = FOLDED + 1  # the node that it would rest against
 SWELL = OPPOSITE + 1  # m, with which its limb makes up its volume; the same throughout a patch
 SMOOTH_SWELL = SWELL + 1  # the same, blended across patches
 LIMB_VOLUME = SMOOTH_SWELL + 1  # at rest
-UNDERNEATH = LIMB_VOLUME + 1  # two muscles that it rests on: each a partner as in `contact`, and an onset
-UNDERNEATH_SIZE = 5
+UNDERNEATH = LIMB_VOLUME + 1  # two muscles that it rests on: what `contact` follows, and learns
+UNDERNEATH_SIZE = 6
 NODE_FIELDS = UNDERNEATH + 2 * UNDERNEATH_SIZE
 NODE_STATE = (*POINT_STATE, *range(OPPOSITE, NODE_FIELDS))
 
