@@ -16,7 +16,7 @@ from rlmuscle.results import MuscleSurface
 
 PEAK_STRESS = 3.0e5  # Pa
 MODULUS = 1.0e4  # Pa, in shear
-BED = 1.5e6  # Pa/m, of the fascia under a muscle
+BED = 1.0e6  # Pa/m, of the fascia under a muscle
 LEASH = 0.4  # over a muscle's size
 TENDON_RAMP = 0.1  # share of a muscle's length over which tendon turns to flesh
 APONEUROSIS_SHARE = 0.55  # of the section at a belly's ends, which does not contract

@@ -27,7 +27,7 @@ class Constants:
     spacing: float = 0.015  # m, of the skin's nodes
     linear: float = LINEAR_SHARE  # of the guide; the rest is skinned with dual quaternions
     bone_firmness: float = 4.0e7  # Pa/m
-    wrap: float = 2.0e5  # Pa/m, of the fascia that holds a sheathed muscle's whole surface to its guide
+    wrap: float = 7.0e5  # Pa/m, of the fascia that holds a sheathed muscle's whole surface to its guide
 
 
 @dataclass(frozen=True)

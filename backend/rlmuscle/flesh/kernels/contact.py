@@ -158,7 +158,7 @@ def follow(
 def learn(
     state: Memory, own: Place, field: int, learns: Real, distance: Real, meeting: Real
 ) -> tuple[Real, Real]:
-    """A lasting partner's distance at rest, and how well the two meet: never, if the search wandered at rest."""
+    """A partner's distance at rest, and how well the two meet: never, if the search wandered at rest."""
     settled = np.maximum(0.2 * PLAY - np.abs(distance - get(state, own, field)), distance - 2.0 * IDLE)
     rest = either(get(state, own, field), distance, learns)
     steady = either(get(state, own, field + 1), positive(meeting - 0.5) * positive(settled), learns)
