@@ -64,7 +64,7 @@ def train(motions: Path, out: Path, config: TrainingConfig, log: Callable[[str],
     else:
         log(f"imitation: mean squared action error {_imitate(policy, environment, config):.2g}")
         save_file(policy.state_dict(), out / "supervised.safetensors")
-        policy.dials = torch.tensor(config.dials)
+        policy.dials.copy_(torch.tensor(config.dials))
 
     law = asdict(environment.examine(fixed_feedback))
 
@@ -83,7 +83,7 @@ def train(motions: Path, out: Path, config: TrainingConfig, log: Callable[[str],
         done = iteration + 1
         if done % CHECKPOINT_INTERVAL == 0 or done == config.iterations:
             if done == config.iterations:
-                policy.dials = torch.tensor(config.final_dials)
+                policy.dials.copy_(torch.tensor(config.final_dials))
             curve.append(
                 {
                     "iteration": done,
