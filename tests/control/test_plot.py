@@ -43,7 +43,8 @@ def test_strides_of_any_length_are_averaged_against_a_band_at_their_peak() -> No
     assert not brachialis.collections  # no electrode was on it
 
 
-def test_a_plot_over_time_shows_each_frame() -> None:
+@pytest.mark.parametrize("name", ["soleus.R", "tail"])
+def test_a_plot_over_time_shows_each_frame(name: str) -> None:
     values = np.random.default_rng(0).random((12, 1))
-    (axes,) = draw(wire.Plot(("soleus.R",), np.arange(5, 17), values, np.zeros((0, 4)), "time")).axes
+    (axes,) = draw(wire.Plot((name,), np.arange(5, 17), values, np.zeros((0, 4)), "time")).axes
     np.testing.assert_array_equal(axes.lines[0].get_xydata(), np.column_stack([np.arange(5, 17), values]))
