@@ -8,8 +8,6 @@ import numpy as np
 from bpy.types import Object
 
 from rlmuscle.arrays import FloatArray
-from rlmuscle.crowd.terrain import Terrain
-from rlmuscle.crowd.walk_job import outcome
 from rlmuscle.rig.retargeting import FEET, TOES
 from rlmuscle_blender import addon
 from rlmuscle_blender.console import quiet
@@ -35,6 +33,8 @@ TOUCH = 0.005  # m
 
 
 def baked_figures() -> dict[str, float]:
+    from rlmuscle.crowd.walk_job import outcome  # `foot_slide` is also used where there is no torch
+
     slides, factors = [], []
     with quiet():
         addon.register()
@@ -53,7 +53,7 @@ def baked_figures() -> dict[str, float]:
                 animation = outcome(job, lambda *_: None).result.animation
                 key_walk(armature, space, animation, "Walk", job.first_frame)
                 factors.append(len(animation.transforms) / animation.fps / (time.perf_counter() - started))
-                slides.append(foot_slide(armature, Terrain.level(job.curve, job.curve[:, 2].min())))
+                slides.append(foot_slide(armature))
         finally:
             addon.unregister()
     return {
@@ -65,8 +65,8 @@ def baked_figures() -> dict[str, float]:
     }
 
 
-def foot_slide(armature: Object, terrain: Terrain) -> float:
-    """Metres a step: the summed level travel of the sole's skin wherever it touches on two frames running."""
+def foot_slide(armature: Object) -> float:
+    """Metres a step: the summed level travel of the sole's skin while it touches the ground at z = 0."""
     first, last = map(round, armature.animation_data.action.frame_range)
     bpy.context.scene.frame_set(first)
     sample, rig = sample_rig(armature)
@@ -82,7 +82,7 @@ def foot_slide(armature: Object, terrain: Terrain) -> float:
             "fvbij,vb,vj->fvi", transforms[:, skin.bones[sole], :3], skin.weights[sole], rest
         )
         places = points[..., :2] @ (1, 1j)
-        above = points[..., 2] - (rest[:, 2] - rest[:, 2].min()) - terrain.heights(places)
+        above = points[..., 2] - (rest[:, 2] - rest[:, 2].min())
         held = (above[1:] < TOUCH) & (above[:-1] < TOUCH)
         travel += np.sum(
             (np.abs(np.diff(places, axis=0)) * held).sum(axis=1) / np.maximum(held.sum(axis=1), 1)

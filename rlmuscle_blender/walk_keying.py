@@ -26,8 +26,7 @@ _LIMB_PARTS = ("spine", "upper_arm", "forearm", "hand", "thigh", "shin", "foot",
 _RESTING = re.compile(
     r"root|hips|chest|tweak_spine.*|foot_(heel|spin)_ik.*|(" + "|".join(_LIMB_PARTS) + ")_tweak.*"
 )
-_PASSES = 8
-_SETTLED = 0.02  # m, or rad; a pass that changes less leaves far less than this to do
+_PASSES = 5  # on the first two frames
 
 
 def key_walk(armature: Object, space: Space, animation: Animation, name: str, first_frame: int) -> None:
@@ -89,17 +88,17 @@ def _solve_controls(
         for setting, value in (("use_nla", False), ("action_influence", 0.0)):
             stack.enter_context(temporary.setting([armature.animation_data_create()], setting, value))
         for frame, aims in enumerate(wanted):
-            for _ in range(_PASSES):
+            if frame > 1:  # from so good a guess, one pass is enough
+                basis = basis @ np.linalg.inv(found[frame - 2]) @ basis
+            for _ in range(1 if frame > 1 else _PASSES):
                 for control, matrix in zip(names, basis, strict=True):
                     posed[control].matrix_basis = Matrix(matrix.tolist())
                 evaluated = armature.evaluated_get(bpy.context.evaluated_depsgraph_get())
                 now = _rigid(read_matrices(evaluated.pose.bones, "matrix")[order])
                 # Each is set as if the control above it had already moved to its place.
                 unmoved = np.concatenate([now @ np.linalg.inv(aims), [np.eye(4)]])[above] @ aims
-                before, basis = basis, _local(evaluated, names, unmoved)
+                basis = _local(evaluated, names, unmoved)
                 basis[connected, :3, 3] = 0.0
-                if np.abs(basis - before).max() < _SETTLED:
-                    break
             found[frame] = basis
             yield Status("Posing the controls", frame / len(wanted))
     keyed = {name: list(map(Matrix, found[:, index].tolist())) for index, name in enumerate(names)}

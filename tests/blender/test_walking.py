@@ -2,13 +2,13 @@
 
 import json
 from argparse import ArgumentParser
+from importlib.util import find_spec
 
 import bpy
 import numpy as np
 import pytest
 
 from benchmarks.walked import foot_slide
-from rlmuscle.crowd.terrain import Terrain
 from rlmuscle.errors import InputError
 from rlmuscle_blender import walking
 from rlmuscle_blender.curves import action_curves
@@ -22,8 +22,10 @@ from tests.blender.scenes import activate
 
 @pytest.fixture
 def here(monkeypatch, tmp_path):
-    """The worker's job runs in this process, which spares its start."""
-    job = pytest.importorskip("rlmuscle.crowd.walk_job")
+    """The worker's job runs in this process if it can, which spares its start."""
+    if not find_spec("torch"):
+        return
+    from rlmuscle.crowd import walk_job as job
 
     class Worker:
         folder = tmp_path
@@ -75,7 +77,7 @@ def test_rigify_walks_on_its_controls_in_ik_and_in_fk(here, data_dir):
     keyed = {curve.data_path.split('"')[1] for curve in action_curves(armature.animation_data.action)}
     assert not report["warnings"] and {"torso", "foot_ik.L", "thigh_fk.R", "hand_ik.L", "head"} <= keyed
     assert not any(name.startswith(("DEF", "MCH", "ORG")) for name in keyed)
-    assert foot_slide(armature, Terrain.level(np.zeros((1, 2)), 0.0)) < 0.01
+    assert foot_slide(armature) < 0.01
     places = []
     for switch in (0.0, 1.0):
         for limb in ("thigh", "upper_arm"):

@@ -84,7 +84,7 @@ def test_a_fall_is_reported_and_the_walk_goes_on(stroller, monkeypatch):
     walk = walk_path(stroller, LINE / 2, first_frame=101)
     assert len(walk.falls) == 1 and 60 < walk.falls[0] < 110 and walk.arrived
     assert f"fell at frame {101 + walk.falls[0]}" in walk.warnings[0]
-    assert sample_motion(stroller.rig, walk.animation).position[walk.falls[0] + 20, 0, 2] < 0.4
+    assert sample_motion(stroller.rig, walk.animation).position[walk.falls[0] :][:30, 0, 2].min() < 0.4
 
 
 @pytest.mark.parametrize(

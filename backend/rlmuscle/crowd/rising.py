@@ -98,7 +98,7 @@ class Risers:
     """Which bodies are getting up, and how far they have got. `keys` is (bodies, keys, ANGLES + GAINS)."""
 
     def __init__(self, bodies: Bodies, keys: FloatArray, eager: bool = False) -> None:
-        """If `eager`, a body is done as soon as it is upright, so that the policy can catch it by stepping."""
+        """If `eager`, a body is done once it is upright, so that the policy can catch it by stepping."""
         count = len(bodies.state)
         self.bodies, self.keys = bodies, np.broadcast_to(keys, (count, *AUTHORED.shape))
         self.legs = np.array([build.leg for build in bodies.builds])
