@@ -8,6 +8,7 @@ import bpy
 
 from rlmuscle.cache import default_folder
 from rlmuscle.crowd.scene.description import person_name
+from rlmuscle.crowd.scene.scene_file import read_scene
 from rlmuscle.errors import InputError
 from rlmuscle.files import staged
 
@@ -45,7 +46,7 @@ def crowd(options: Namespace) -> None:
         raise InputError("Muscles are kept in the .blend. Add -o OUT.blend.")
     if options.redo and options.tracks:
         raise InputError("Tracks come from a whole simulation. Leave out --redo or --tracks.")
-    check_distinct([options.scene], outputs)
+    check_distinct([options.scene, *(read_scene(options.scene)[1] if is_toml else ())], outputs)
     if not of_walk:
         with quiet():
             (stage_scene if is_toml else open_file)(options.scene)

@@ -12,7 +12,7 @@ def check_distinct(inputs: list[Path], outputs: list[Path]) -> None:
     """Refuse outputs that would replace an input, or one another."""
     for index, output in enumerate(outputs):
         if any(output.exists() and path.exists() and output.samefile(path) for path in inputs):
-            raise InputError(f"{output} is an input. Choose another name, or add --overwrite-input.")
+            raise InputError(f"{output} is an input. Choose another name (bake has --overwrite-input).")
         if output.resolve() in (path.resolve() for path in outputs[:index]):
             raise InputError(f"{output} is named for two outputs. Give each its own file.")
 

@@ -181,14 +181,18 @@ def test_the_command_writes_animation_that_agrees_with_its_tracks(athlete_file, 
         tmp_path / "scene.toml",
         (tmp_path / f"out.{suffix}" for suffix in ("blend", "csv", "glb", "usdc", "json")),
     )
+    hero = tmp_path / "hero.glb"
+    hero.write_bytes(athlete_file.read_bytes())
     scene.write_text(
         "seconds = 2\nfps = 24\n[[ground]]\nsize = [12, 6]\n[[people]]\nname = 'Two'\ncount = 2\n"
         "stagger = 0\nstart = { at = [-3, 0], size = [2, 3] }\ngoal = { at = [4, 0] }\n"
-        f"characters = ['{athlete_file}']\n"
+        f"characters = ['{hero.name}']\n"
     )
     with pytest.raises(InputError, match="nobody called 'Three'"):
         command(scene, "-o", blend, "--muscles", "Three")
     assert not blend.exists()
+    with pytest.raises(InputError, match="is an input"):
+        command(scene, "--export", hero)
     command(
         scene, "-o", blend, "--tracks", csv, "--export", glb, "--export", usd, "--report", report, "--seed", 0
     )

@@ -77,6 +77,7 @@ def tracks_of(crowd):
         ("goal =", "# goal =", "line 4: 'goal' is missing"),
         ("[[ground]]\nsize = [16, 8]", "", r"no \[\[ground\]\]"),
         ("seconds = 4", "[[vehicle]]\nsize = [4, 2]\npath = [[1, 0, 0], [1, 5, 0]]", "line 3: .* times rise"),
+        ("seconds = 4", "seconds = 0.2\nfps = 1", "less than two frames"),
         ("count = 4", "count = 40", "start area 'Gate' has room for 2\\d people, not 40"),
         ("[6, 0]", "[60, 0]", "'Stall' is off the ground"),
         ("[6, 0]", "[600, 0]", "spans 6\\d\\d m"),

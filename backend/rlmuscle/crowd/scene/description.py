@@ -130,8 +130,10 @@ class CrowdScene:
             raise InputError("The crowd has no ground. Give it some to walk on.")
         if not self.streams:
             raise InputError("The crowd has no people. Give it a start area and a goal.")
+        if self.frames < 2:
+            raise InputError("The crowd would last less than two frames. Lengthen the shot.")
         people = sum(stream.manner.count for stream in self.streams)
-        if people > MAX_PEOPLE or not 0 < people * self.seconds <= MAX_PERSON_SECONDS:
+        if people > MAX_PEOPLE or people * self.seconds > MAX_PERSON_SECONDS:
             raise InputError(
                 f"The crowd is {people} people for {self.seconds:g} s. The limits are {MAX_PEOPLE} people, "
                 f"and {MAX_PERSON_SECONDS} for people times seconds. Use fewer, or split the shot."
