@@ -2,6 +2,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 NEXT := .venv-next/bin
+# Test files run side by side, a core each.
+SPREAD := --numprocesses auto --maxprocesses 4 --dist loadfile
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 NUMBA_NUM_THREADS=1
 
 .PHONY: demo install test lint test-next extension window
 
@@ -11,7 +14,7 @@ demo: install
 install: .venv/installed
 
 test: lint
-	$(BIN)/python -m pytest
+	$(ONE_THREAD) $(BIN)/python -m pytest $(SPREAD)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -21,7 +24,7 @@ lint: .venv/installed-dev
 
 # Blender 5.2, and the CUDA kernels, which need no card.
 test-next: install .venv-next/installed
-	RLMUSCLE_PYTHON="$$PWD/$(BIN)/python" $(NEXT)/python -m pytest tests/blender tests/cuda
+	RLMUSCLE_PYTHON="$$PWD/$(BIN)/python" $(ONE_THREAD) $(NEXT)/python -m pytest $(SPREAD) tests/blender tests/cuda
 
 extension: .venv/installed-dev
 	$(BIN)/python tools/build_extension.py
