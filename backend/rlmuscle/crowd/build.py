@@ -135,7 +135,7 @@ class Build:
         size, girth = self.height, self.height * self.stoutness**0.4
         radius, half = 0.025 * self.leg, 0.28 * ball
         low = radius - self.depth
-        rows = []
+        rows: list[tuple[float, ...]] = []
         for toes in TOES:
             rows += [(0.0, heel, low, radius), (half, -ball, low, radius), (-half, -ball, low, radius)]
             rows.append((*((0.0, -toe, low) - self.offsets[toes]), radius))
@@ -161,4 +161,4 @@ class Build:
             (self.sole[1] / leg / 0.16) ** 0.7,
             (max(self.depth / leg, 0.02) / 0.088) ** 0.3,
         ]
-        return np.clip(5.0 * np.log(np.maximum(ratios, 1e-3)), -2.5, 2.5)
+        return np.clip(5.0 * np.log(np.maximum(np.array(ratios), 1e-3)), -2.5, 2.5)

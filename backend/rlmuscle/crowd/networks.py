@@ -20,7 +20,7 @@ class Network(nn.Module):
     def __init__(self, *sizes: int, brisk: bool = False) -> None:
         super().__init__()
         self.hidden = nn.Sequential(*perceptron(*sizes[:-1]), nn.SiLU())
-        self.last, self.brisk = nn.Linear(*sizes[-2:]), brisk
+        self.last, self.brisk = nn.Linear(sizes[-2], sizes[-1]), brisk
         self.last.weight.data *= 0.05
         self.last.bias.data.zero_()
 

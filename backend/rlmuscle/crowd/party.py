@@ -129,7 +129,7 @@ class Party:
         _, nearest = KDTree(points).query(points[: len(places)], NEIGHBOURS + 1, distance_upper_bound=SIGHT)
         storeys = np.append(soles, np.full(len(points) + 1 - len(soles), np.nan))
         nearest = np.where(np.abs(storeys[nearest] - soles[:, None]) > SIGHT, len(points), nearest)
-        self.walkers.meet(*everyone, nearest[:, 1:])
+        self.walkers.meet(everyone[0], everyone[1], everyone[2], nearest[:, 1:])
 
     def _record(self) -> None:
         state = self.walkers.bodies.state

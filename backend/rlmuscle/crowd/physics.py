@@ -110,7 +110,7 @@ class Bodies:
 
     def __init__(self, builds: Sequence[Build], tiles: FloatArray) -> None:
         self.tiles = tiles
-        self.state = np.zeros(len(builds), BODY)
+        self.state: Records = np.zeros(len(builds), BODY)
         self.builds = list(builds)
         self.targets = np.zeros((len(builds), ANGLES))  # rad, of the servos
         self.pushes = np.zeros((len(builds), 3))  # N, on the chest

@@ -61,7 +61,8 @@ class Walkers:
 
     def __init__(self, builds: Sequence[Build], tiles: FloatArray, table: FloatArray) -> None:
         self.bodies, self.table = Bodies(builds, tiles), table
-        self.strides, self.state = np.zeros(len(builds), STRIDE), np.zeros(len(builds), WALKER)
+        self.strides: Records = np.zeros(len(builds), STRIDE)
+        self.state: Records = np.zeros(len(builds), WALKER)
         self.places, self.facing = np.zeros((len(builds), 1), complex), np.zeros((len(builds), 1))
         self.state["neighbours"][..., 0], self.strides["care"], self.strides["wary"] = FAR, 1.0, True
         for build, stride, state in zip(builds, self.strides, self.state, strict=True):

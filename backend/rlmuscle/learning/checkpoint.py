@@ -16,7 +16,7 @@ from torch import nn
 
 def save_checkpoint(path: Path, main: nn.Module, progress: dict[str, Any], **others: nn.Module) -> None:
     """Write networks, optimisers, random state and `progress` (JSON). An interruption keeps the old file."""
-    tensors = {}
+    tensors: dict[str, torch.Tensor] = {}
     for prefix, learner in _by_prefix(main, others).items():
         tensors |= {f"{prefix}model/{name}": tensor for name, tensor in learner.state_dict().items()}
         for index, state in learner.optimiser.state_dict()["state"].items():
