@@ -152,6 +152,7 @@ def _take(
         path, distances = _turning_first(*timed, party.headings[0])
         party.follow(0, path)
         begun = party.frame
+    late = [frame for frame in late if not any(0 <= fall - frame < FPS for _, fall in party.falls)]
     return _Take(party, errors, late, left if left > 0.1 else 0.0)
 
 
