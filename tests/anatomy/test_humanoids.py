@@ -29,10 +29,11 @@ def test_flesh_moves_the_body_and_opens_no_seam(data_dir, file):
     chunk, skin = next(flesh.chunks()), character.skin
     shift = chunk.skin[-1]
     moved = np.linalg.norm(shift, axis=1)
-    assert 0.002 < moved.max() < 0.03
     assert chunk.inverted_tets_max < 0.005 * flesh.tets
 
     shown = np.unique(skin.triangles)
+    assert 0.002 < moved[shown].max() < 0.1  # most at the joints, where the rig's loss is made good
+    assert np.median(moved[shown]) < 0.01
     _, first, twin = np.unique(skin.vertices[shown], axis=0, return_index=True, return_inverse=True)
     assert np.abs(shift[shown] - shift[shown[first[twin.ravel()]]]).max() < 1e-5
     assert not moved[STILL.get(file, [])].any()

@@ -19,6 +19,7 @@ from rlmuscle.results import MuscleSurface
 from rlmuscle.skeleton import Figure, Motion
 
 NODES = 10  # that a vertex follows
+FARTHEST = 3.0  # spacings from any node, at which a vertex is left to the rig: it is hidden, or a sliver
 LARGEST = 2.0  # correction, over the skin's leash. Only a pose that turns the rig inside out asks for more
 SINGULAR = 0.005  # squared stretch below which the rig's skinning is no longer undone
 
@@ -54,6 +55,7 @@ class SkinBinding:
         self._dual = None if carriage.dual is None else carriage.dual[free].astype(np.float32)
         self._largest = LARGEST * sheet.constants.leash
         self._free, self._influence = free, influence.astype(np.float32)
+        self._influence[free] *= np.clip(2 - 2 * distance[:, 0] / (FARTHEST * nodes.spacing), 0, 1)
 
     def follow(self, nodes: FloatArray, activations: FloatArray, first: int) -> FloatArray:
         """(frames, vertices, 3), to add to the rest shape, for each `Frame.skin` from frame `first` on."""
