@@ -1,7 +1,6 @@
 """The `rlmuscle` command. Arguments are checked before bpy loads."""
 
 import argparse
-import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,7 +16,7 @@ from rlmuscle.settings import ESTIMATED, Settings
 from rlmuscle.wire import PLOT_AXES
 
 from . import AUTO, LAST_FRAME, crowd_options, direction_options
-from .console import quiet
+from .console import quiet, stop_on_signals
 from .engine import EngineError
 
 REFUSED, FAILED, INTERRUPTED = 2, 1, 130
@@ -254,7 +253,7 @@ def _run(options: argparse.Namespace) -> int:
 
 def main() -> int:
     options = parser().parse_args()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stop_on_signals()
     try:
         return _run(options)
     except (InputError, EngineError, OSError) as error:

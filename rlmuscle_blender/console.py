@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,7 +10,20 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from .steps import Steps, Value, finish
+from .steps import Status, Steps, Value, finish
+
+_signals: list[int] = []  # that have asked the command to stop
+
+
+def stop_on_signals() -> None:
+    """Cancel on Ctrl-C and on a request to terminate."""
+    for kind in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(kind, _stop)
+
+
+def _stop(kind: int, frame: object) -> None:
+    _signals.append(kind)
+    raise KeyboardInterrupt
 
 
 @contextmanager
@@ -59,4 +73,10 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
 def run_steps(steps: Steps[Value]) -> Value:
     """With a bar, and without Blender's chatter."""
     with progress_bar() as show, quiet():
-        return finish(steps, lambda status: show(status.stage, status.fraction))
+
+        def step(status: Status) -> None:
+            if _signals:  # Python drops an interrupt that lands in a finaliser, and Blender one in a handler
+                raise KeyboardInterrupt
+            show(status.stage, status.fraction)
+
+        return finish(steps, step)

@@ -1,9 +1,10 @@
 """Whatever goes wrong gets one clear message, and leaves the scene, an earlier bake and no process."""
 
+import signal
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -14,6 +15,7 @@ import psutil
 import pytest
 
 from rlmuscle.errors import InputError
+from rlmuscle_blender import console
 from rlmuscle_blender.bakes import playing_bakes
 from rlmuscle_blender.baking import write_bake
 from rlmuscle_blender.engine import EngineError
@@ -22,7 +24,7 @@ from rlmuscle_blender.loading import load_character, new_file
 from rlmuscle_blender.sampling import MAX_FRAMES
 from rlmuscle_blender.simulation import simulate
 from rlmuscle_blender.staleness import changes
-from rlmuscle_blender.steps import finish
+from rlmuscle_blender.steps import Status, finish
 from tests.blender.scenes import (
     FRAMES,
     activate,
@@ -227,9 +229,21 @@ def test_an_undo_in_mid_bake_does_no_harm_and_the_bake_can_be_undone(open_athlet
     assert snapshot() == before
 
 
+def test_a_signal_that_is_swallowed_still_cancels(monkeypatch):
+    monkeypatch.setattr(console, "_signals", [])
+
+    def steps():
+        with suppress(KeyboardInterrupt):
+            console._stop(signal.SIGTERM, None)
+        yield Status("Working", 0.5)
+
+    with pytest.raises(KeyboardInterrupt):
+        console.run_steps(steps())
+
+
 @pytest.mark.parametrize("end", [subprocess.Popen.terminate, subprocess.Popen.kill])
 def test_the_worker_ends_with_its_host(athlete_file, tmp_path, end):
-    bake = ["bake", athlete_file, "--quality", "high", "--frames", "0:5000", "-o", tmp_path / "out.blend"]
+    bake = ["bake", athlete_file, "--quality", "high", "--frames", "0:500", "-o", tmp_path / "out.blend"]
     with subprocess.Popen([sys.executable, "-m", "rlmuscle_blender", *bake]) as host:
         while not (running := workers(host.pid)):
             assert host.poll() is None
