@@ -99,6 +99,9 @@ def test_another_form_of_the_bake_comes_from_the_cache_and_moves_with_its_file(b
 
 
 def test_the_documented_program_runs(baked, athlete_file, tmp_path):
+    pytest.importorskip(
+        "mujoco", reason="the program runs the engine itself, which the second environment lacks"
+    )
     shutil.copyfile(athlete_file, tmp_path / "hero.glb")
     program = (ROOT / "docs" / "python.md").read_text(encoding="utf-8").split("```python")[1].split("```")[0]
     run = run_python("-c", program, cwd=tmp_path)
