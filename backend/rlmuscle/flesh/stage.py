@@ -60,10 +60,11 @@ class Deformation:
         self._tendons = Tendons(body, tissues, self.muscles)
         self.surface = self._tendons.surface
 
-        self._influence = freedom(figure) * (1.0 if look.influence is None else look.influence)
+        free = freedom(figure)
+        self._influence = free * (1.0 if look.influence is None else look.influence)
         spacing = NODE_SPACING * body.height * np.clip((150_000 / tets) ** (1 / 6), 0.75, 1.3)
         nodes = spread_nodes(figure, self._influence, spacing)
-        self._carriage = carry_skin(figure, motion, skinning, freedom(figure))
+        self._carriage = carry_skin(figure, motion, skinning, free)
         skeleton, carried = self._carriage.skeleton, self._carriage.motion
         sleeves = Sleeves(tissues)
         sheet = make_sheet(body, self.muscles, sleeves, nodes, self._carriage, look) if nodes else None

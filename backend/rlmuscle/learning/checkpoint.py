@@ -5,6 +5,7 @@ Each learner is a module with an `optimiser`.
 
 import csv
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,18 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import nn
+
+from rlmuscle.errors import InputError
+
+
+def open_run(out: Path, config: Any) -> Path:
+    """Write a run's settings, a dataclass, into its folder. Returns where its checkpoint is, or will be."""
+    checkpoint, settings = out / "checkpoint.safetensors", json.dumps(asdict(config), indent=2) + "\n"
+    if checkpoint.exists() and (out / "config.json").read_text() != settings:
+        raise InputError(f"{out} holds a run with other settings. Give its settings, or an empty folder.")
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "config.json").write_text(settings)
+    return checkpoint
 
 
 def save_checkpoint(path: Path, main: nn.Module, progress: dict[str, Any], **others: nn.Module) -> None:

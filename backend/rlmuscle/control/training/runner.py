@@ -1,6 +1,5 @@
 """A training run: imitation of the fixed feedback law, then PPO. It resumes from its last checkpoint."""
 
-import json
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
@@ -16,8 +15,7 @@ from rlmuscle.control.feedback import fixed_feedback
 from rlmuscle.control.policy import FEATURES, TERMS, WIDTH, Policy
 from rlmuscle.control.training.corpus import CorpusConfig, build_corpus
 from rlmuscle.control.training.environment import Costs, TrackingEnvironment
-from rlmuscle.errors import InputError
-from rlmuscle.learning.checkpoint import load_checkpoint, save_checkpoint, write_curve
+from rlmuscle.learning.checkpoint import load_checkpoint, open_run, save_checkpoint, write_curve
 from rlmuscle.learning.ppo import PPO, Config, Rollout, perceptron
 
 CHECKPOINT_INTERVAL = 15  # iterations
@@ -45,12 +43,7 @@ class TrainingConfig:
 
 def train(motions: Path, out: Path, config: TrainingConfig, log: Callable[[str], None] = print) -> None:
     """Write `supervised`, `policy` and `checkpoint` weights, `config.json` and `curve.csv` into `out`."""
-    checkpoint, settings = out / "checkpoint.safetensors", json.dumps(asdict(config), indent=2) + "\n"
-    if checkpoint.exists() and (out / "config.json").read_text() != settings:
-        raise InputError(f"{out} holds a run with other settings. Give its settings, or an empty folder.")
-    out.mkdir(parents=True, exist_ok=True)
-    (out / "config.json").write_text(settings)
-
+    checkpoint = open_run(out, config)
     started = time.process_time()
     torch.manual_seed(config.seed)
     tasks = build_corpus(motions, config.corpus, config.seed)

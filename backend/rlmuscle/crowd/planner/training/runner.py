@@ -1,11 +1,10 @@
 """A training run. It resumes from its last checkpoint, to the same weights."""
 
 import copy
-import json
 import math
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +17,7 @@ from torch import Tensor, nn
 from rlmuscle.arrays import FloatArray
 from rlmuscle.crowd.planner.model import LEAST_NOISE, MOST_NOISE, Denoiser, complex_noise
 from rlmuscle.crowd.planner.training.examples import Examples, batch, recorded, synthetic
-from rlmuscle.errors import InputError
-from rlmuscle.learning.checkpoint import load_checkpoint, save_checkpoint
+from rlmuscle.learning.checkpoint import load_checkpoint, open_run, save_checkpoint
 
 CHECKED = 4000  # examples, on which each loss of the learning curve is measured
 
@@ -51,12 +49,7 @@ class Learner(nn.Module):
 
 def train(ucy: Path, out: Path, config: TrainingConfig, log: Callable[[str], None] = print) -> None:
     """Write `planner` and `checkpoint` weights, `config.json` and `curve.csv` into `out`."""
-    checkpoint, settings = out / "checkpoint.safetensors", json.dumps(asdict(config), indent=2) + "\n"
-    if checkpoint.exists() and (out / "config.json").read_text() != settings:
-        raise InputError(f"{out} holds a run with other settings. Give its settings, or an empty folder.")
-    out.mkdir(parents=True, exist_ok=True)
-    (out / "config.json").write_text(settings)
-
+    checkpoint = open_run(out, config)
     started = time.process_time()
     torch.manual_seed(config.seed)
     real = recorded(ucy)
